@@ -1,0 +1,3 @@
+"""The booster, which knows no architecture."""
+
+__all__: list[str] = []

@@ -1,0 +1,89 @@
+"""What passes between the booster and an architecture."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from sklearn.base import BaseEstimator
+
+from modalit._boosting.model import Model
+from modalit._losses.base import Loss
+from modalit._tables.schema import Schema
+from modalit._types import Floats, Ints, Matrix
+
+__all__ = ["Architecture", "Oracle", "Round", "Sample"]
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The rows that an oracle may look at. It never sees their labels, only their residuals.
+
+    Weights are frequencies. Rows of weight zero are held out: an oracle learns nothing from
+    them, but counts them into its regions, so that they get the score of an unseen row.
+    """
+
+    X: Matrix
+    weight: Floats
+    schema: Schema
+    loss: Loss
+    seed: int = 0
+    threads: int = 1
+    _whole: "Sample | None" = None
+    _cache: dict[Hashable, Any] = field(default_factory=dict)
+
+    @property
+    def least_gain(self) -> float:
+        """A step has no edge if (Σ residual · h)² / (max h² · Σ weight) is not above this."""
+        return 1e-16 * float(self.weight.sum())
+
+    def shared(self, key: Hashable, prepare: Callable[["Sample"], T]) -> T:
+        """Compute `prepare(the whole training sample)` once for all folds and classes."""
+        if key not in self._cache:
+            self._cache[key] = prepare(self._whole or self)
+        return self._cache[key]
+
+    def _fold(self, weight: Floats) -> "Sample":
+        return replace(self, weight=weight, _whole=self._whole or self)
+
+
+class Round(NamedTuple):
+    """One step, or several on disjoint parts of the sample, each with its own leverage."""
+
+    rows: Ints | None = None  # the rows it touches, each once; None for all
+    h: Floats | None = None  # the weak hypothesis on those rows; None for the constant 1
+    part: Ints | None = None  # which step each of those rows belongs to; None for one step
+    n_parts: int = 1
+    one_region: bool = True  # the steps share `rows` as their region; else each part is its own
+    l2: float = 0.0  # a penalty of l2 · leverage² / 2, in units of weight
+    newton: bool = False  # try one Newton step before solving for the leverage
+    shrink: bool = True  # apply the learning rate
+
+
+class Oracle(Protocol):
+    """The architecture emulation oracle and the weak learner of one fit."""
+
+    def propose(self, residual: Floats) -> Round | None:
+        """The next round, given weight · (y − p) for each row; None if no edge is left."""
+
+    def accept(self, leverage: Floats) -> None:
+        """Add the round just proposed to the model, with one leverage for each part."""
+
+    def model(self) -> Model:
+        """The accepted rounds, in the architecture's own form."""
+
+
+class Architecture(BaseEstimator, ABC):
+    """The options of one kind of model. A subclass is a dataclass whose fields are the options."""
+
+    default_learning_rate = 1.0
+
+    @abstractmethod
+    def start(self, sample: Sample) -> Oracle:
+        """Check the options, and return the oracle of a new fit."""
+
+    def default_rounds(self, sample: Sample, validated: bool) -> int:
+        """How many rounds to run, or with validation how many at most."""
+        return 1000 if validated else 100

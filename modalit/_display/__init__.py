@@ -1,0 +1,3 @@
+"""Figures, tables and graphs."""
+
+__all__: list[str] = []

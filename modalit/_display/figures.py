@@ -1,0 +1,73 @@
+"""Matplotlib figures for Jupyter and the book, in one palette."""
+
+import base64
+import io
+from html import escape
+from typing import Any
+
+import matplotlib.pyplot as plt
+from matplotlib.figure import Figure
+
+__all__ = ["COLORS", "book_style", "draw_text", "model_html", "new_axes", "show"]
+
+COLORS = {
+    # architectures: Okabe and Ito's palette
+    "linear": "#D55E00", "tree": "#009E73", "adt": "#0072B2", "knn": "#CC79A7",
+    "lbp": "#E69F00", "forest": "#56B4E9", "auto": "#000000",
+    # losses: from Paul Tol's muted palette
+    "log": "#332288", "square": "#44AA99", "matusita": "#999933", "asymmetric": "#882255",
+    # labels, and everything that is not ours
+    "positive": "#2166AC", "negative": "#B2182B", "other": "#777777",
+}  # fmt: skip
+
+
+def book_style() -> None:
+    """Give the figures of a chapter the book's look."""
+    plt.rcParams.update(
+        {
+            "figure.figsize": (7, 3.2),
+            "figure.constrained_layout.use": True,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "axes.titlesize": 11,
+            "axes.prop_cycle": plt.cycler(color=["#222222", "#777777", "#BBBBBB"]),
+            "legend.frameon": False,
+            "font.size": 10,
+        }
+    )
+
+
+def new_axes(ax: Any = None, size: tuple[float, float] = (7, 3.2)) -> Any:
+    """The caller's axes, or new ones of this size in inches."""
+    return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
+
+
+def image_html(figure: Figure, alt: str) -> str:
+    """Close a figure, and return it as an <img> on white, which stays legible on a dark page."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=150, facecolor="white", bbox_inches="tight")
+    plt.close(figure)
+    data = base64.b64encode(buffer.getvalue()).decode()
+    style = f"width:{figure.get_figwidth() * 100:.0f}px;max-width:100%"
+    return f'<img src="data:image/png;base64,{data}" alt="{escape(alt)}" style="{style}">'
+
+
+def show(figure: Figure, caption: str, *, alt: str) -> None:
+    """Display a figure with its caption and a description for readers who cannot see it."""
+    from IPython.display import HTML, display
+
+    text = f'<figcaption class="tex2jax_ignore">{escape(caption)}</figcaption>'
+    display(HTML(f"<figure>{image_html(figure, alt)}{text}</figure>"))
+
+
+def draw_text(text: str, ax: Any = None) -> Any:
+    """The drawing of a model that has no better one."""
+    ax = new_axes(ax, (7, 0.3 + 0.2 * len(text.splitlines())))
+    ax.text(0, 1, text, va="top", family="monospace", parse_math=False)
+    ax.set_axis_off()
+    return ax
+
+
+def model_html(model: Any) -> str:
+    """How Jupyter shows a fitted model."""
+    return image_html(model.draw().figure, repr(model).partition("\n")[0])

@@ -1,0 +1,3 @@
+"""Compiled loops."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Strictly proper losses."""
+
+__all__: list[str] = []

@@ -1,0 +1,39 @@
+"""What the booster needs to know about a loss."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from modalit._types import Floats
+
+__all__ = ["Loss"]
+
+
+class Loss(ABC):
+    """A strictly proper loss, seen through its canonical link. Labels y are 0 or 1."""
+
+    name: str
+    kappa: float  # κ, the least slope of the link
+    floor: float = 0.0  # C, the least value of the loss
+    is_symmetric: bool = True
+
+    @abstractmethod
+    def link(self, p: ArrayLike) -> Floats:
+        """ψ(p), the score that stands for the probability p."""
+
+    @abstractmethod
+    def inverse_link(self, H: ArrayLike) -> Floats:
+        """ψ⁻¹(H), clipped to 0 or 1 outside the range of the link."""
+
+    @abstractmethod
+    def surrogate(self, y: ArrayLike, H: ArrayLike) -> Floats:
+        """φ(y, H), the convex loss of a score."""
+
+    @abstractmethod
+    def _curvature(self, H: Floats) -> Floats:
+        """∂²φ/∂H², which lies between 0 and 1/κ."""
+
+    def _terms(self, y: Floats, H: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each row's residual y − p, curvature and surrogate."""
+        return np.subtract(y, self.inverse_link(H)), self._curvature(H), self.surrogate(y, H)

@@ -1,0 +1,3 @@
+"""The classifier, and what it adds to the booster."""
+
+__all__: list[str] = []

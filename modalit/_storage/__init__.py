@@ -1,0 +1,3 @@
+"""The JSON model file."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Reading the user's tables, labels and weights."""
+
+__all__: list[str] = []
