@@ -1,0 +1,28 @@
+"""Write a benchmark's runs as JSON, with the machine and the versions that produced them."""
+
+import json
+import os
+import platform
+from importlib.metadata import version
+from pathlib import Path
+
+RESULTS = Path(__file__).parent / "results"
+PACKAGES = ["numpy", "scikit-learn", "numba", "lightgbm", "xgboost-cpu", "catboost", "cleanlab"]
+
+
+def processor():
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
+    return names[0] if names else platform.processor()
+
+
+def record(path, runs):
+    """One run a line, so that a new recording reads as a diff."""
+    machine = {"processor": processor(), "cores": os.cpu_count(), "system": platform.system()}
+    versions = {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
+    lines = ",\n".join(json.dumps(run, allow_nan=False, separators=(",", ":")) for run in runs)
+    path.write_text(
+        f'{{"machine": {json.dumps(machine)},\n"versions": {json.dumps(versions)},\n'
+        f'"runs": [\n{lines}\n]}}\n'
+    )
