@@ -1,0 +1,187 @@
+"""The laws that every architecture must obey, as one function that tries them all."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+from sklearn.base import clone
+
+from modalit._boosting.certificate import certified_fit
+from modalit._boosting.loop import boost
+from modalit._boosting.model import Model
+from modalit._boosting.protocol import Architecture, Sample
+from modalit._boosting.scores import Scores
+from modalit._losses.base import Loss
+from modalit._losses.registry import resolve_loss
+from modalit._tables.schema import Column, Schema
+from modalit._types import Floats
+
+__all__ = ["check_laws"]
+
+
+ROUNDS = 12
+
+
+def awkward_table(loss: Loss) -> tuple[Sample, Floats, Floats]:
+    """A weighted sample with noisy labels, and unseen rows. Every fifth row is held out."""
+    rng = np.random.default_rng(0)
+    a, b, colour = rng.normal(size=360), rng.normal(size=360), rng.integers(4, size=360)
+    y = ((a + b**2 + (colour == 2) > 1) ^ (rng.random(360) < 0.1)).astype(float)
+    X = np.column_stack([a, 1e6 + 1e3 * b, colour, rng.integers(3, size=360), np.ones(360)])
+    X[rng.random(360) < 0.1, 0] = X[rng.random(360) < 0.1, 2] = np.nan
+    X[:20] = X[20:40]  # equal rows, some with opposite labels
+    X[40, 0], X[41, 0] = np.inf, -np.inf
+    X[300:305], X[305:310, 1], X[310:315, 1], X[315:320, 4] = np.nan, np.inf, -1e9, 7
+    X.flags.writeable = False
+    weight = rng.integers(1, 4, size=300) * (np.arange(300) % 5 < 4) * 1.0
+    colours = Column("colour", "category", ("blue", "green", "red", "white"))
+    columns = Column("gappy"), Column("shifted"), colours, Column("count"), Column("constant")
+    return Sample(X[:300], weight, Schema(columns), loss), y[:300], X[300:]
+
+
+class Trial:
+    """One fit to the awkward table, and the means to repeat it with something changed."""
+
+    def __init__(self, architecture: Architecture, loss: Loss) -> None:
+        self.architecture, self.options = architecture, dict(vars(architecture))
+        self.sample, self.y, self.unseen = awkward_table(loss)
+        self.model, self.certificate = certified_fit(architecture, self.fresh(), self.y, ROUNDS)
+        self.score = self.model.walk(self.unseen)
+
+    def fresh(self, **changes: object) -> Sample:
+        return replace(self.sample, _cache={}, **changes)  # type: ignore[arg-type]
+
+    def refit(self, sample: Sample, n_rounds: int = ROUNDS) -> Model:
+        return certified_fit(clone(self.architecture), sample, self.y, n_rounds)[0]
+
+    def tracks_booster(self, sample: Sample, rows: Floats, learning_rate: float) -> bool:
+        """Whether the model's stages are the booster's own scores, on rows of positive `rows`."""
+        oracle, scores = self.architecture.start(sample), Scores(sample, self.y)
+        kept = [scores.H.copy() for _ in islice(boost(oracle, scores, learning_rate), ROUNDS)]
+        stages = list(oracle.model().stages(sample.X))
+        return len(stages) == len(kept) and all(
+            agree(stage[rows > 0], H[rows > 0]) for stage, H in zip(stages, kept, strict=True)
+        )
+
+
+def agree(left: Floats | float, right: Floats | float) -> bool:
+    return np.shape(left) == np.shape(right) and bool(np.all(np.abs(left - right) <= 1e-9))
+
+
+def certifies(trial: Trial) -> bool:
+    """The risk falls, and in every round by at least the promise."""
+    runs = trial.certificate, certified_fit(trial.architecture, trial.fresh(), trial.y, 5, 0.3)[1]
+    return all(run.holds and run.risk[-1] < run.risk[0] for run in runs)
+
+
+def has_stages(trial: Trial) -> bool:
+    """There is one stage for each round, and each is the booster's score after that round."""
+    return all(trial.tracks_booster(trial.fresh(), trial.sample.weight, rate) for rate in (1, 0.3))
+
+
+def walks(trial: Trial) -> bool:
+    """Walking the model's own form gives the boosted sum, on unseen rows too."""
+    X = np.vstack([trial.sample.X, trial.unseen])
+    *_, last = np.zeros(len(X)), *trial.model.stages(X)
+    return agree(trial.model.walk(X), last)
+
+
+def explains(trial: Trial) -> bool:
+    """The terms of a row add up to its score."""
+    sums = [sum(value for _, value in trial.model.terms(x)) for x in trial.unseen]
+    return agree(np.array(sums), trial.score)
+
+
+def carries_held_rows(trial: Trial) -> bool:
+    """The booster's score for a row of weight zero is the model's, in a fold as well."""
+    sample = trial.fresh()
+    fold = sample._fold(sample.weight * (np.arange(len(trial.y)) % 3 > 0))
+    return all(trial.tracks_booster(part, part.weight == 0, 1) for part in (sample, fold))
+
+
+def ignores_held_rows(trial: Trial) -> bool:
+    """What the rows of weight zero contain makes no difference to the model."""
+    X = trial.sample.X.copy()
+    X[trial.sample.weight == 0] = [1e9, np.nan, 0, -5, 3]
+    return agree(trial.refit(trial.fresh(X=X)).walk(trial.unseen), trial.score)
+
+
+def repeats(trial: Trial) -> bool:
+    """A clone gives the same scores, bit for bit, on any number of threads."""
+    again = trial.refit(trial.fresh(threads=2))
+    return np.array_equal(again.walk(trial.unseen, 2), trial.score)
+
+
+def scores_rows_alone(trial: Trial) -> bool:
+    """A row's score does not depend on the rows that are scored with it."""
+    return np.array_equal([trial.model.walk(x[None])[0] for x in trial.unseen], trial.score)
+
+
+def starts_at_zero(trial: Trial) -> bool:
+    """The model of no rounds has no stages, scores zero, and prints."""
+    empty = trial.refit(trial.fresh(), n_rounds=0)
+    X = trial.unseen
+    return not list(empty.stages(X)) and not empty.walk(X).any() and bool(repr(empty))
+
+
+def has_importances(trial: Trial) -> bool:
+    """Each column has a finite importance that is not negative."""
+    values = trial.model.importances()
+    return values.shape == trial.unseen.shape[1:] and bool(
+        np.all((values >= 0) & (values < np.inf))
+    )
+
+
+def keeps_options(trial: Trial) -> bool:
+    """Fitting leaves the architecture as it was, so that folds can share it."""
+    now = vars(trial.architecture)
+    return now.keys() == trial.options.keys() and all(now[k] is trial.options[k] for k in now)
+
+
+LAWS: tuple[Callable[[Trial], bool], ...] = (
+    certifies, has_stages, walks, explains, carries_held_rows, ignores_held_rows,
+    repeats, scores_rows_alone, starts_at_zero, has_importances, keeps_options,
+)  # fmt: skip
+
+
+def check_laws(architecture: Architecture, loss: str | Loss = "log") -> list[str]:
+    """Try every law that the booster and the classifier rely on, on one awkward table.
+
+    The table has categories, gaps, infinities, equal rows, a constant column and rows of weight
+    zero. Passing is evidence, not proof.
+
+    Parameters
+    ----------
+    architecture : Architecture
+        A built-in one, or your own.
+    loss : str or ProperLoss, default "log"
+        The loss to fit under.
+
+    Returns
+    -------
+    list of str
+        The laws, all of which held.
+
+    Raises
+    ------
+    AssertionError
+        With the text of each law that failed.
+
+    Examples
+    --------
+    >>> from modalit.models import Linear, check_laws
+    >>> check_laws(Linear(), "square")[0]
+    'The risk falls, and in every round by at least the promise.'
+    """
+    trial, broken = Trial(architecture, resolve_loss(loss)), []
+    for law in LAWS:
+        try:
+            if not law(trial):
+                broken.append(f"{law.__name__}: {law.__doc__}")
+        except Exception as error:
+            error.add_note(f"Raised while trying the law {law.__name__}: {law.__doc__}")
+            raise
+    if broken:
+        raise AssertionError("\n  ".join([f"{architecture!r} breaks these laws:", *broken]))
+    return [str(law.__doc__) for law in LAWS]

@@ -1,0 +1,216 @@
+"""The linear separator."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
+
+from modalit._boosting.model import Model
+from modalit._boosting.protocol import Architecture, Round, Sample
+from modalit._types import Floats, Matrix
+from modalit.models._design import GAP, NUMBER, Design, is_finite_array, row_blocks
+
+__all__ = ["Linear", "LinearModel"]
+
+
+def with_constant(design: Design, X: Matrix) -> Floats:
+    """The features of each row, after a constant: 1 with an intercept and 0 without."""
+    Z = np.full((len(X), 1 + len(design.names)), float(design.centred))
+    for rows in row_blocks(*Z.shape):
+        Z[rows, 1:] = design.transform(X[rows])
+    return Z
+
+
+def linear_features(sample: Sample, intercept: bool) -> tuple[Design, Floats]:
+    design = Design.fit(sample, centred=intercept)
+    return design, with_constant(design, sample.X)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LinearModel(Model):
+    """H(x) = intercept + coef · x.
+
+    Attributes
+    ----------
+    coef : array
+        One coefficient for each of `names`, in the units of the user's table.
+    intercept : float
+        The score where every feature is 0.
+    names : tuple of str
+        The features: each numeric column, each common category, and "is missing" for each
+        column that had gaps in training.
+    """
+
+    design: Design
+    steps: Floats  # what each round added to the constant and to each standardised coefficient
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.design.names
+
+    @property
+    def coef(self) -> Floats:
+        return self._total[1:] * self.design.factor
+
+    @property
+    def intercept(self) -> float:
+        return float(self._total[0] - self.coef @ self.design.centre)
+
+    @property
+    def _total(self) -> Floats:
+        return self.steps.sum(axis=0)
+
+    def stages(self, X: Matrix) -> Iterator[Floats]:
+        Z, score = with_constant(self.design, X), np.zeros(len(X))
+        for step in self.steps:
+            score = score + np.einsum("ij,j->i", Z, step)
+            yield score
+
+    def walk(self, X: Matrix, threads: int = 1) -> Floats:
+        score, total = np.empty(len(X)), self._total
+        for rows in row_blocks(len(X), len(total)):  # unlike BLAS, einsum sums every row alike
+            score[rows] = np.einsum("ij,j->i", with_constant(self.design, X[rows]), total)
+        return score
+
+    def terms(self, x: Matrix) -> list[tuple[str, float]]:
+        """The score of the average training row, and how far each column moves this one from it."""
+        terms = with_constant(self.design, x[None])[0] * self._total
+        moves = self.design.by_column(terms[1:], self.schema)
+        return [("average row", float(terms[0]))] * self.design.centred + [
+            (f"{column.name} = {column.show(value)}", float(move))
+            for column, value, move in zip(self.schema.columns, x, moves, strict=True)
+        ]
+
+    def importances(self) -> Floats:
+        """The root mean square of each column's term, with its features taken as uncorrelated."""
+        design, squares = self.design, self._total[1:] ** 2
+        marks = design.level != NUMBER
+        share = np.clip(design.mean[marks], 0, 1)
+        squares[marks] *= design.factor[marks] ** 2 * share * (1 - design.centred * share)
+        return np.sqrt(design.by_column(squares, self.schema))
+
+    def draw(self, ax: Any = None) -> Any:
+        return draw_coefficients(self.names, self._total[1:], ax)
+
+    def __repr__(self) -> str:
+        return linear_text(self)
+
+    def __post_init__(self) -> None:
+        if not (
+            is_finite_array(self.steps, 2)
+            and self.steps.shape[1] == 1 + len(self.names)
+            and self.design.reads(self.schema)
+            and (self.design.centred or not self.steps[:, 0].any())
+        ):
+            raise ValueError("A linear model needs finite steps, one for each of its features.")
+
+
+def linear_text(model: LinearModel) -> str:
+    """The formula, with every digit: a shifted column cancels most of the intercept's."""
+    design = model.design
+    lines = [f"Linear separator after {len(model.steps)} rounds", f"H = {model.intercept!r}"]
+    gaps = set(design.source[design.level == GAP])
+    for f, coef in enumerate(model.coef.tolist()):
+        name = design.names[f] if design.level[f] == NUMBER else f"[{design.names[f]}]"
+        has_gaps = design.source[f] in gaps and design.level[f] != GAP
+        note = f"  (if missing: {float(design.mean[f])!r})" if has_gaps else ""
+        lines.append(f"  {'-' if coef < 0 else '+'} {abs(coef)!r} * {name}{note}")
+    return "\n".join(lines)
+
+
+def draw_coefficients(names: tuple[str, ...], coefficients: Floats, ax: Any) -> Any:
+    """A bar for each of the 20 largest standardised coefficients."""
+    from modalit._display.figures import COLORS, new_axes
+
+    largest = np.argsort(-np.abs(coefficients), kind="stable")[:20][::-1]
+    ax = new_axes(ax, (6, 0.9 + 0.22 * len(largest)))
+    colors = [COLORS["positive" if coefficients[f] > 0 else "negative"] for f in largest]
+    ax.barh(range(len(largest)), coefficients[largest], color=colors)
+    ax.set_yticks(range(len(largest)), [names[f][:40] for f in largest], parse_math=False)
+    ax.axvline(0, color=COLORS["other"], linewidth=0.8)
+    shown = f" ({len(largest)} largest of {len(names)})" if len(largest) < len(names) else ""
+    ax.set_xlabel(f"standardised coefficient{shown}")
+    return ax
+
+
+def damped_newton(Z: Floats, curvature: Floats, damping: Floats, correlation: Floats) -> Floats:
+    """Solve (Zᵀ diag(curvature) Z + diag(damping)) direction = correlation."""
+    width = Z.shape[1]
+    if width > 400:  # too wide to form the matrix: a rough solution still has an edge
+        product = LinearOperator(
+            (width, width), lambda v: (curvature * (Z @ v)) @ Z + damping * v, dtype=float
+        )
+        return cg(product, correlation, rtol=1e-3, maxiter=100)[0]
+    matrix = np.diag(damping)
+    for rows in row_blocks(*Z.shape):
+        root = Z[rows] * np.sqrt(curvature[rows, None])
+        matrix += root.T @ root
+    return np.linalg.solve(matrix, correlation)
+
+
+class DampedOracle:
+    """The region is everything, and the hypothesis a Newton direction, less damped each time."""
+
+    def __init__(self, sample: Sample, design: Design, Z: Floats) -> None:
+        self.sample, self.design, self.Z = sample, design, Z
+        self.H, self.steps = np.zeros(len(Z)), [np.empty((0, Z.shape[1]))]
+        steepest = sample.weight.sum() / sample.loss.kappa  # the most curvature along one feature
+        self.damping, self.least = 8 * steepest, 1e-12 * steepest
+
+    def propose(self, residual: Floats) -> Round:
+        curvature = self.sample.weight * self.sample.loss._curvature(self.H)
+        damping = np.full(self.Z.shape[1], self.damping + self.least)
+        damping[0] = self.least  # the intercept is free
+        self.direction = damped_newton(self.Z, curvature, damping, residual @ self.Z)
+        self.h = self.Z @ self.direction
+        l2 = float(damping @ self.direction**2)
+        return Round(h=self.h, l2=l2, newton=self.damping > 0.1)
+
+    def accept(self, leverage: Floats) -> None:
+        self.H += leverage * self.h
+        self.steps.append(leverage * self.direction)
+        self.damping /= 3 ** np.clip(leverage[0], 0.1, 1)  # a short step lowers it less
+
+    def model(self) -> LinearModel:
+        return LinearModel(self.sample.schema, self.sample.loss, self.design, np.vstack(self.steps))
+
+
+@dataclass(repr=False)
+class Linear(Architecture):
+    """A linear separator: one coefficient for each numeric column and each common category.
+
+    The rounds lead from heavily shrunk coefficients to the unpenalised minimiser of the loss,
+    much as a falling ridge penalty does, so early stopping is what regularises. The scale and
+    offset of a column do not matter. A missing value counts as the column's training mean, and
+    gets a coefficient of its own if the column had gaps in training. An infinite value counts as
+    the largest or smallest one seen.
+
+    Parameters
+    ----------
+    intercept : bool, default True
+        Whether the score has a constant term. Without one, the boundary H = 0 passes through
+        the origin.
+
+    Examples
+    --------
+    >>> from modalit import ModaBoostClassifier, datasets
+    >>> from modalit.models import Linear
+    >>> X, y, weight = datasets.long_servedio()
+    >>> clf = ModaBoostClassifier(Linear(intercept=False)).fit(X, y, sample_weight=weight)
+    >>> clf.model_.coef.round(3).tolist()
+    [1.17, 5.572]
+    """
+
+    intercept: bool = True
+
+    def start(self, sample: Sample) -> DampedOracle:
+        if not isinstance(self.intercept, bool | np.bool_):
+            raise ValueError(f"intercept must be True or False, not {self.intercept!r}.")
+        prepare = partial(linear_features, intercept=bool(self.intercept))
+        return DampedOracle(sample, *sample.shared(("linear", self.intercept), prepare))
+
+    def default_rounds(self, sample: Sample, validated: bool) -> int:
+        return 300  # at full steps the edge is gone after a few dozen

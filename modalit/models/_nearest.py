@@ -1,0 +1,97 @@
+"""Find each row's nearest prototypes, in memory that grows with the rows and not their square."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from modalit._boosting.protocol import Sample
+from modalit._kernels.compile import kernel
+from modalit._kernels.threads import for_each
+from modalit._types import Bools, Floats, Ints
+from modalit.models._design import Design, row_blocks
+
+__all__ = ["Search", "distinct_rows", "nearest"]
+
+
+MAX_PROTOTYPES = 10_000
+TILE = 256  # prototypes that stay in the cache while a block of rows is compared with them
+
+
+@kernel
+def scan(Z: Floats, tile: Floats, first: int, found: Ints, least: Floats) -> None:
+    """Insert a tile of prototypes, one a column, into each row's sorted list of its nearest."""
+    distance, last = np.empty(tile.shape[1]), found.shape[1] - 1
+    for i in range(len(Z)):
+        for j in range(len(distance)):
+            distance[j] = 0.0
+        for f in range(len(tile)):
+            z = Z[i, f]
+            for j in range(len(distance)):
+                distance[j] += (tile[f, j] - z) * (tile[f, j] - z)
+        for j in range(len(distance)):
+            if distance[j] < least[i, last]:
+                at = last
+                while at > 0 and distance[j] < least[i, at - 1]:
+                    least[i, at], found[i, at] = least[i, at - 1], found[i, at - 1]
+                    at -= 1
+                least[i, at], found[i, at] = distance[j], first + j
+
+
+def nearest(Z: Floats, prototypes: Floats, k: int, threads: int = 1) -> Ints:
+    """The k nearest prototypes of each row, nearest first. A tie goes to the earlier prototype."""
+    found = np.zeros((len(Z), k), np.int32)
+    tiles = [(at, prototypes[at : at + TILE].T.copy()) for at in range(0, len(prototypes), TILE)]
+
+    def search(rows: slice) -> None:
+        least = np.full(found[rows].shape, np.inf)
+        for first, tile in tiles:
+            scan(Z[rows], tile, first, found[rows], least)
+
+    for_each(search, row_blocks(len(Z), len(prototypes) * (Z.shape[1] + 8), 2**28), threads)
+    return found
+
+
+class Distinct(NamedTuple):
+    """The sample's features, and its distinct rows of positive weight in a fixed shuffled order."""
+
+    design: Design
+    Z: Floats
+    rows: Ints  # one row for each prototype
+    prototype: Ints  # for each row the prototype that equals it, or len(rows) for none
+
+
+def distinct_rows(sample: Sample) -> Distinct:
+    """Merge equal rows, found by their projection on a random line, and keep a bounded number."""
+    design, rng = Design.fit(sample), np.random.default_rng(0)
+    Z, seen = design.transform(sample.X), np.flatnonzero(sample.weight > 0)
+    projection = np.einsum("ij,j->i", Z, rng.normal(size=Z.shape[1]))
+    _, first, group = np.unique(projection[seen], return_index=True, return_inverse=True)
+    kept = rng.permutation(len(first))[:MAX_PROTOTYPES]
+    number, prototype = np.full(len(first), len(kept)), np.full(len(Z), len(kept))
+    number[kept] = np.arange(len(kept))
+    prototype[seen] = number[group]
+    return Distinct(design, Z, seen[first[kept]], prototype)
+
+
+class Search:
+    """One search for somewhat more than k neighbours, from which every fold takes its own k."""
+
+    def __init__(self, distinct: Distinct, k: int, threads: int) -> None:
+        self.distinct, self.k, self.threads = distinct, k, threads
+        Z, rows = distinct.Z, distinct.rows
+        self.candidates = nearest(Z, Z[rows], min(len(rows), 3 * k // 2 + 5), threads)
+
+    def among(self, weight: Floats) -> tuple[Ints, Ints]:
+        """The rows that are prototypes under these weights, and each row's nearest of them."""
+        _, Z, rows, prototype = self.distinct
+        allowed: Bools = np.bincount(prototype, weight, len(rows) + 1)[:-1] > 0
+        k = min(self.k, int(allowed.sum()))
+        usable = allowed[self.candidates]
+        rank = usable.cumsum(axis=1, dtype=np.int32)
+        enough = rank[:, -1] >= k
+        chosen = self.candidates[usable & (rank <= k) & enough[:, None]]
+        found = np.empty((len(Z), k), np.int32)
+        found[enough] = (allowed.cumsum() - 1)[chosen].reshape(-1, k)
+        if not enough.all():
+            found[~enough] = nearest(Z[~enough], Z[rows[allowed]], k, self.threads)
+        return rows[allowed], found

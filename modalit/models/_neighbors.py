@@ -1,0 +1,136 @@
+"""Nearest neighbours, with coefficients found by boosting."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from modalit._boosting.protocol import Architecture, Round, Sample
+from modalit._types import Floats
+from modalit.models._nearest import Search, distinct_rows
+from modalit.models._prototypes import NeighborsModel
+
+__all__ = ["Neighbors"]
+
+
+class Regions:
+    """The rows that have each prototype among their k nearest, and the steps taken so far."""
+
+    def __init__(self, sample: Sample, search: Search) -> None:
+        self.sample, self.design = sample, search.distinct.design
+        self.rows, self.found = search.among(sample.weight)
+        (n_rows, self.k), m = self.found.shape, len(self.rows)
+        entries = np.ones(self.found.size), self.found.ravel(), np.arange(n_rows + 1) * self.k
+        self.members = csr_array(entries, shape=(n_rows, m)).T  # prototypes × rows
+        self.mass = np.maximum(self.members @ sample.weight, 1e-300)
+        self.steps = [np.empty((0, m))]
+
+    def model(self) -> NeighborsModel:
+        schema, loss, X = self.sample.schema, self.sample.loss, self.sample.X
+        prototypes, steps = X[self.rows].astype(float), np.vstack(self.steps)
+        return NeighborsModel(schema, loss, self.design, prototypes, self.k, steps)
+
+
+class OneAtATime(Regions):
+    """A round is a constant step on the region that promises most."""
+
+    def propose(self, residual: Floats) -> Round | None:
+        gain = (self.members @ residual) ** 2 / self.mass
+        self.best = int(gain.argmax())
+        if gain[self.best] <= self.sample.least_gain:
+            return None
+        return Round(rows=np.flatnonzero((self.found == self.best).any(axis=1)))
+
+    def accept(self, leverage: Floats) -> None:
+        self.steps.append(leverage * (np.arange(len(self.rows)) == self.best))
+
+
+class Disjoint(Regions):
+    """With one neighbour the regions do not overlap, so one round can step them all exactly."""
+
+    def propose(self, residual: Floats) -> Round:
+        return Round(
+            part=self.found[:, 0].astype(np.intp), n_parts=len(self.rows), one_region=False
+        )
+
+    def accept(self, leverage: Floats) -> None:
+        self.steps.append(leverage)
+
+
+class AllAtOnce(Regions):
+    """A round moves every coefficient, in proportion to the mean residual of its region."""
+
+    damping = 8.0
+
+    def propose(self, residual: Floats) -> Round:
+        weight = self.sample.weight
+        if len(self.steps) == 1 and residual.sum() ** 2 / weight.sum() > 2 * self.sample.least_gain:
+            self.direction = np.full(len(self.rows), 1 / self.k)  # first the base rate: h = 1
+            return Round(shrink=False)
+        self.direction = self.members @ residual / self.mass / self.k
+        h = self.direction @ self.members
+        l2 = self.damping * float(weight @ h**2) / self.sample.loss.kappa
+        self.damping /= 2
+        return Round(h=h, l2=l2, newton=True)
+
+    def accept(self, leverage: Floats) -> None:
+        self.steps.append(leverage * self.direction)
+
+
+FEW = 16  # distinct rows that are too few to average over
+
+
+@dataclass(repr=False)
+class Neighbors(Architecture):
+    """Leveraged k-NN: a score is the sum of the coefficients of the k nearest prototypes.
+
+    The prototypes are the distinct training rows, or a fixed random choice of 10,000 of them;
+    every row counts in fitting their coefficients. Distance is Euclidean after each column is
+    standardised, with categories one-hot and a missing value at its column's mean. Early rounds
+    average over wide neighbourhoods and later ones sharpen them, so early stopping chooses the
+    smoothness. With at most 16 distinct rows, a round moves one prototype's coefficient.
+
+    Parameters
+    ----------
+    n_neighbors : int, optional
+        The k of k-NN, lowered to the number of prototypes if there are fewer. The default is 1
+        for at most 16 distinct rows, and then grows with their square root up to 15.
+
+    Examples
+    --------
+    >>> from modalit import ModaBoostClassifier, datasets
+    >>> from modalit.models import Neighbors
+    >>> X, y, weight = datasets.long_servedio()
+    >>> clf = ModaBoostClassifier(Neighbors()).fit(X, y, sample_weight=weight)
+    >>> clf.predict_proba(X[:4])[:, 1].round(6).tolist()
+    [0.75, 0.75, 0.75, 0.75]
+    """
+
+    n_neighbors: int | None = None
+
+    def start(self, sample: Sample) -> OneAtATime | Disjoint | AllAtOnce:
+        m, k = self._sizes(sample)
+        distinct = sample.shared("distinct rows", distinct_rows)
+        search = sample.shared(("neighbours", k), lambda whole: Search(distinct, k, whole.threads))
+        if m <= FEW:
+            return OneAtATime(sample, search)
+        return Disjoint(sample, search) if k == 1 else AllAtOnce(sample, search)
+
+    def default_rounds(self, sample: Sample, validated: bool) -> int:
+        m, k = self._sizes(sample)
+        return 200 if m <= FEW else 60 if validated or k == 1 else 7
+
+    def _sizes(self, sample: Sample) -> tuple[int, int]:
+        """The numbers of prototypes and of neighbours, which are the same in every fold."""
+        k = self.n_neighbors
+        if k is not None and (isinstance(k, bool) or not isinstance(k, Integral) or k < 1):
+            raise ValueError(f"n_neighbors must be None or an integer from 1 up, not {k!r}.")
+        m = len(sample.shared("distinct rows", distinct_rows).rows)
+        k = min(m, int(k or (1 if m <= FEW else min(15, 0.75 * m**0.5))))
+        if k > 50 and k * len(sample.X) > 10**8:
+            raise ValueError(
+                f"n_neighbors={k} on {len(sample.X):,} rows needs too much memory. "
+                f"Use at most {max(50, 10**8 // len(sample.X))}."
+            )
+        return m, k

@@ -1,0 +1,145 @@
+"""Leveraged nearest neighbours, as a fitted model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from modalit._boosting.model import Model
+from modalit._types import Floats, Ints, Matrix
+from modalit.models._design import Design, is_finite_array, row_blocks
+from modalit.models._nearest import nearest
+
+__all__ = ["NeighborsModel"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NeighborsModel(Model):
+    """H(x) is the sum of the coefficients of the `n_neighbors` prototypes nearest to x.
+
+    Attributes
+    ----------
+    prototypes : array
+        Distinct training rows, with each category as its code. Of two that are equally far from
+        a row, the earlier is the nearer.
+    coef : array
+        One coefficient for each prototype.
+    n_neighbors : int
+        How many prototypes a score adds up.
+    """
+
+    design: Design
+    prototypes: Floats
+    n_neighbors: int
+    steps: Floats  # what each round added to each prototype's coefficient
+
+    @cached_property
+    def coef(self) -> Floats:
+        return self.steps.sum(axis=0)
+
+    @cached_property
+    def _points(self) -> Floats:
+        return self.design.transform(self.prototypes)
+
+    def _nearest(self, X: Matrix, threads: int = 1) -> Ints:
+        return nearest(self.design.transform(X), self._points, self.n_neighbors, threads)
+
+    def stages(self, X: Matrix) -> Iterator[Floats]:
+        found, score = self._nearest(X), np.zeros(len(X))
+        for step in self.steps:
+            score = score + step[found].sum(axis=1)
+            yield score
+
+    def walk(self, X: Matrix, threads: int = 1) -> Floats:
+        score = np.empty(len(X))
+        for rows in row_blocks(len(X), len(self.design.names) + self.n_neighbors, budget=2**22):
+            score[rows] = self.coef[self._nearest(X[rows], threads)].sum(axis=1)
+        return score
+
+    def terms(self, x: Matrix) -> list[tuple[str, float]]:
+        """The coefficients of the row's neighbours, nearest first."""
+        return [(describe(self, j), float(self.coef[j])) for j in self._nearest(x[None])[0]]
+
+    def importances(self) -> Floats:
+        return np.sqrt(self.design.by_column(local_slopes(self), self.schema))
+
+    def draw(self, ax: Any = None) -> Any:
+        return draw_prototypes(self, ax)
+
+    def __repr__(self) -> str:
+        return prototypes_text(self)
+
+    def __post_init__(self) -> None:
+        if not (
+            is_finite_array(self.steps, 2)
+            and isinstance(self.prototypes, np.ndarray)
+            and self.prototypes.dtype == np.float64
+            and self.prototypes.shape == (self.steps.shape[1], len(self.schema.columns))
+            and type(self.n_neighbors) is int
+            and 1 <= self.n_neighbors <= len(self.prototypes)
+            and self.design.reads(self.schema)
+            and has_known_categories(self)
+        ):
+            raise ValueError(
+                "Nearest neighbours need at least n_neighbors prototypes that are rows of the "
+                "table, and finite steps for each."
+            )
+
+
+def has_known_categories(model: NeighborsModel) -> bool:
+    return all(
+        np.isin(codes[~np.isnan(codes)], np.arange(len(column.categories))).all()
+        for column, codes in zip(model.schema.columns, model.prototypes.T, strict=True)
+        if column.kind == "category"
+    )
+
+
+def describe(model: NeighborsModel, j: int) -> str:
+    """A prototype's number, and its first few columns."""
+    cells = zip(model.schema.columns[:4], model.prototypes[j], strict=False)
+    text = ", ".join(f"{column.name} = {column.show(value)}" for column, value in cells)
+    return f"prototype {j}: {text}{', …' * (len(model.schema.columns) > 4)}"
+
+
+def prototypes_text(model: NeighborsModel) -> str:
+    count, largest = len(model.coef), np.argsort(-np.abs(model.coef), kind="stable")[:20]
+    lines = [f"Leveraged {model.n_neighbors}-NN on {count} prototypes"]
+    lines += [f"  {model.coef[j]:+10.4f}  {describe(model, j)}" for j in largest]
+    if count > len(largest):
+        lines.append(f"  and {count - len(largest)} with smaller coefficients")
+    return "\n".join(lines)
+
+
+def local_slopes(model: NeighborsModel) -> Floats:
+    """For each feature, the squared covariance with the score among neighbours, summed."""
+    points, total = model._points, np.zeros(len(model.design.names))
+    found = nearest(points, points, min(len(points), max(model.n_neighbors, 10)))
+    score = model.coef[found[:, : model.n_neighbors]].sum(axis=1)
+    for near in found[:1000]:
+        total += ((score[near] - score[near].mean()) @ points[near]) ** 2
+    return total
+
+
+def draw_prototypes(model: NeighborsModel, ax: Any) -> Any:
+    """The prototypes on a plane: the table's own if it has two columns of numbers."""
+    from modalit._display.figures import COLORS, new_axes
+
+    ax, coef = new_axes(ax, (5.5, 3.6)), model.coef[:2000]
+    plane, labels = model.prototypes[:2000], [column.name for column in model.schema.columns]
+    kinds = [column.kind for column in model.schema.columns]
+    if kinds != ["number", "number"] or not np.isfinite(plane).all():
+        points = np.pad(model._points[:2000], ((0, 0), (0, 2)))
+        axes = np.linalg.svd(points[:300], full_matrices=False)[2][:2]
+        plane = np.pad(points @ axes.T, ((0, 0), (0, 1)))
+        labels = ["first principal component", "second principal component"]
+    area = 2 + min(120, 20_000 / len(coef) + 20) * np.abs(coef) / (np.abs(coef).max() or 1)
+    for sign, name, marker in ((1, "positive", "o"), (-1, "negative", "s"), (0, "other", ".")):
+        if (rows := np.sign(coef) == sign).any():
+            style = {"marker": marker, "color": COLORS[name], "alpha": 0.7, "linewidths": 0}
+            ax.scatter(*plane[rows, :2].T, area[rows], label=name if sign else "zero", **style)
+    ax.set_xlabel(labels[0], parse_math=False)
+    ax.set_ylabel(labels[1], parse_math=False)
+    ax.legend(title="coefficient (area)", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return ax
