@@ -2,19 +2,60 @@ title: modalit
 author: the modalit authors
 copyright: "2026"
 only_build_toc_files: true
-exclude_patterns: [.venv, _build, build, tests, modalit, README.md, "*.ipynb", "**/*.ipynb"]
+exclude_patterns: [".*", _build, build, tests, modalit, README.md, "*.ipynb", "**/*.ipynb"]
+
 execute:
   execute_notebooks: inline  # lets the prose compute its numbers with {eval}
   timeout: 600
   stderr_output: error
+
 parse:
   myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+html:
+  use_multitoc_numbering: false
+latex:
+  use_jupyterbook_latex: false
+
 sphinx:
-  extra_extensions: [sphinx_proof, sphinx-mathjax-offline]
   local_extensions:
-    site_extension: book/_tools
+    book._tools.site_extension: .
   config:
-    nb_execution_raise_on_error: true
+    # Jupyter Book's own list without Thebe, whose script fails on every page, and then ours.
+    extensions:
+      - myst_nb
+      - jupyter_book
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_design
+      - sphinx_external_toc
+      - sphinx_togglebutton
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinx_proof
+      - sphinx-mathjax-offline
+      - book._tools.site_extension
+
+    nb_execution_show_tb: true
     nb_merge_streams: true
     nb_eval_name_regex: ".+"
     myst_heading_anchors: 3
+
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    default_role: literal
+    napoleon_use_ivar: true
+    napoleon_use_param: false
+    napoleon_use_rtype: false
+
+    language: en
+    html_static_path: [book/_static]
+    html_css_files: [book.css]
+    html_context: {default_mode: auto}
+    html_domain_indices: false
+    html_show_search_summary: false  # summaries need fetch(), which a page on disk may not use
+    html_theme_options:
+      home_page_in_toc: true
+      search_bar_text: Search the book
+      use_fullscreen_button: false

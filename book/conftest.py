@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import nbval.kernel
 import pytest
 from nbval.plugin import IPyNbFile
 
 from book._tools.chapters import chapters, write_notebook
+from book._tools.kernels import on_socket_files
 
 collect_ignore_glob = ["*.ipynb"]  # JupyterLab's paired copies
+nbval.kernel.KernelManager = on_socket_files(nbval.kernel.KernelManager)
 
 
 class Chapter(pytest.File):

@@ -1,4 +1,7 @@
-"""Names for the kinds of array that the package passes around."""
+"""Names for the kinds of array that the package passes around.
+
+From the chapter book/appendix/contributing.md (fingerprint 8eb3baee).
+"""
 
 from typing import Any
 

@@ -10,13 +10,14 @@ from nbformat import NotebookNode
 
 ROOT = Path(__file__).resolve().parents[2]
 NOTEBOOKS = ROOT / "_build" / "notebooks"
+SITE = ROOT / "_build" / "html"
 
 
 def chapters() -> list[Path]:
     """Every page of `_toc.yml`, in reading order."""
     toc = yaml.safe_load((ROOT / "_toc.yml").read_text(encoding="utf-8"))
-    names = [toc["root"], *(entry["file"] for part in toc["parts"] for entry in part["chapters"])]
-    return [ROOT / f"{name}.md" for name in names]
+    names = [entry["file"] for part in toc.get("parts", []) for entry in part["chapters"]]
+    return [ROOT / f"{name}.md" for name in [toc["root"], *names]]
 
 
 def read(chapter: Path) -> NotebookNode:

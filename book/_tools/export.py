@@ -14,12 +14,19 @@ def is_edited(path: Path) -> bool:
     return stated_fingerprint(text) != fingerprint(text)
 
 
+def describe(error: SyntaxError) -> str:
+    return f"{error.msg} in `{error.text.strip()}`" if error.text else error.msg
+
+
 def export(chapter: Path, *, force: bool = False, check: bool = False) -> list[str]:
     """Write a chapter's modules, or with `check` only compare them. Return what is wrong."""
-    problems = []
-    for module in modules_of(chapter, read(chapter)):
-        text, path = module.render(), module.path
-        name, source = path.relative_to(ROOT), chapter.relative_to(ROOT)
+    problems, source = [], chapter.relative_to(ROOT)
+    try:
+        texts = {module.path: module.render() for module in modules_of(chapter, read(chapter))}
+    except SyntaxError as error:
+        return [f"{source} cannot be exported: {describe(error)}."]
+    for path, text in texts.items():
+        name = path.relative_to(ROOT)
         if path.exists() and path.read_text(encoding="utf-8") == text:
             continue
         if path.exists() and is_edited(path) and not force:
@@ -50,7 +57,11 @@ def carry_back(chapter: Path) -> list[str]:
     if conflicts or not edited:
         return conflicts
     for module, text in zip(edited, texts, strict=True):
-        module.absorb(text)
+        try:
+            module.absorb(text)
+            module.render()
+        except SyntaxError as error:
+            return [f"{module.path.relative_to(ROOT)} cannot be carried back: {describe(error)}."]
     notebook.cells = [cell for cell in notebook.cells if cell.source.strip()]
     write(chapter, notebook)
     print(f"updated {chapter.relative_to(ROOT)}")

@@ -22,7 +22,7 @@ from book._tools.chapters import ROOT
 
 TAG = "export:"
 GAP = "\n\n\n"
-ORIGIN = re.compile(r"\n\nFrom the chapter \S+ \(fingerprint (\w+)\)\.\n")
+ORIGIN = re.compile(r"\n\nFrom the chapter (\S+) \(fingerprint (\w+)\)\.\n")
 
 
 def fingerprint(text: str) -> str:
@@ -31,6 +31,11 @@ def fingerprint(text: str) -> str:
 
 
 def stated_fingerprint(text: str) -> str | None:
+    origin = ORIGIN.search(text)
+    return origin[2] if origin else None
+
+
+def stated_chapter(text: str) -> str | None:
     origin = ORIGIN.search(text)
     return origin[1] if origin else None
 
@@ -74,7 +79,7 @@ class Module:
         text = join(self.cells)
         tree = ast.parse(text)
         if not text.startswith('"""') or "__all__" not in self.cells[0].source:
-            raise ValueError(f"{self.chapter}: start {self.name} with a docstring and __all__.")
+            raise SyntaxError(f"the first cell of {self.name} needs a docstring and __all__")
         wanted = global_names(text)
         imports = [
             f"from {sibling} import {', '.join(sorted(names))}\n"
@@ -119,6 +124,8 @@ class Module:
         lines = text.splitlines(keepends=True)
         for node in reversed(ast.parse(text).body):
             if isinstance(node, ast.ImportFrom) and node.module in self.siblings:
+                if any(alias.asname for alias in node.names):
+                    raise SyntaxError(f"cells cannot rename what they take from {node.module}")
                 del lines[node.lineno - 1 : node.end_lineno]
         return re.sub(r"\n{3,}(?=__all__)", "\n\n", sort_imports("".join(lines)))
 

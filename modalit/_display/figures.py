@@ -1,4 +1,7 @@
-"""Matplotlib figures for Jupyter and the book, in one palette."""
+"""Matplotlib figures for Jupyter and the book, in one palette.
+
+From the chapter book/appendix/plots.md (fingerprint 20745e5e).
+"""
 
 import base64
 import io
@@ -9,6 +12,7 @@ import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
 __all__ = ["COLORS", "book_style", "draw_text", "model_html", "new_axes", "show"]
+
 
 COLORS = {
     # architectures: Okabe and Ito's palette

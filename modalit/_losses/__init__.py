@@ -1,3 +1,6 @@
-"""Strictly proper losses."""
+"""Strictly proper losses.
+
+From the chapter book/appendix/contributing.md (fingerprint 75c627e6).
+"""
 
 __all__: list[str] = []

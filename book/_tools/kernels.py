@@ -1,0 +1,35 @@
+"""Prepare for running several chapters at once."""
+
+import subprocess
+import sys
+from tempfile import gettempdir
+from typing import Any
+from uuid import uuid4
+
+WARM_UP = """
+import matplotlib.pyplot
+import numpy as np
+from modalit import ModaBoostClassifier
+
+X = np.random.default_rng(0).normal(size=(400, 3))
+for model in ["linear", "tree", "adt", "knn", "lbp", "forest", "auto"]:
+    ModaBoostClassifier(model, random_state=0).fit(X, X[:, 0] > X[:, 1]).predict(X)
+"""
+
+
+def warm_caches() -> None:
+    """Fill numba's and Matplotlib's caches once, where each chapter would otherwise do so."""
+    subprocess.run([sys.executable, "-c", WARM_UP], check=True)
+
+
+def on_socket_files(manager: Any) -> Any:
+    """A kind of kernel manager that uses no TCP port, so that two kernels never race for one."""
+
+    def create(**options: Any) -> Any:
+        return manager(transport="ipc", ip=f"{gettempdir()}/kernel-{uuid4().hex[:12]}", **options)
+
+    return create
+
+
+if __name__ == "__main__":
+    warm_caches()

@@ -1,0 +1,17 @@
+import shutil
+
+import pytest
+
+from tests.tools import require
+
+
+@pytest.fixture(scope="module")  # Playwright holds the event loop, so it must not outlive a file
+def chromium():
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+    require(path, "The browser tests need Chromium on PATH.")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+        yield browser
+        browser.close()

@@ -1,0 +1,108 @@
+"""What we declare agrees with itself, and the package works as its users install it.
+
+The tests marked `install` download the dependencies, so only `make test-install` runs them.
+"""
+
+import re
+import shutil
+import sys
+import tomllib
+import zipfile
+
+import pytest
+import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from book._tools.chapters import ROOT
+from tests.tools import run
+
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+EXTRAS = PROJECT["optional-dependencies"]
+CONDA_NAMES = {"matplotlib-base": "matplotlib", "dask-core": "dask"}
+
+
+def parse(lines):
+    return [Requirement(line) for line in lines if line and not line.startswith(("#", "-"))]
+
+
+def test_environment_yml_asks_for_what_pyproject_does():
+    environment = yaml.safe_load((ROOT / "environment.yml").read_text())
+    *from_conda, from_pip = environment["dependencies"]
+    listed = parse(from_conda + from_pip["pip"])
+    wanted = [
+        *PROJECT["dependencies"],
+        *EXTRAS["dev"],
+        f"python{PROJECT['requires-python']}",
+        "pip",
+    ]
+    assert {CONDA_NAMES.get(r.name, r.name): r.specifier for r in listed} == {
+        r.name: r.specifier for r in parse(wanted)
+    }
+    assert environment["channels"] == ["conda-forge", "nodefaults"]
+
+
+def test_constraints_pin_every_requirement_without_a_url():
+    pins = parse((ROOT / "constraints.txt").read_text().splitlines())
+    assert all(pin.url is None and str(pin.specifier).startswith("==") for pin in pins)
+    for wanted in parse([*PROJECT["dependencies"], *EXTRAS["dev"], *EXTRAS["bench"]]):
+        versions = [
+            str(pin.specifier).removeprefix("==")
+            for pin in pins
+            if canonicalize_name(pin.name) == canonicalize_name(wanted.name)
+        ]
+        assert versions and all(version in wanted.specifier for version in versions), wanted
+
+
+def test_every_dependency_has_the_floor_that_test_lowest_reads():
+    assert all(re.fullmatch(r"[\w-]+>=[\d.]+", line) for line in PROJECT["dependencies"])
+
+
+def succeed(folder, *command):
+    result = run(folder, *command)
+    assert result.returncode == 0, result.stdout
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree as a repository of its own, so that building leaves nothing behind."""
+    folder = tmp_path_factory.mktemp("source") / "modalit"
+    ignored = [line.rstrip("/") for line in (ROOT / ".gitignore").read_text().split()]
+    shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns(".git", *ignored))
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for words in (["init"], ["add", "."], [*author, "commit", "--no-gpg-sign", "-m", "Copy"]):
+        succeed(folder, "git", *words)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(repository, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    succeed(folder, sys.executable, "-m", "pip", "wheel", "--no-deps", repository)
+    [path] = folder.glob("*.whl")
+    return path
+
+
+@pytest.mark.install
+def test_the_wheel_holds_only_the_package(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        names = {name for name in archive.namelist() if ".dist-info/" not in name}
+    package = {path.relative_to(ROOT).as_posix() for path in (ROOT / "modalit").rglob("*.py")}
+    assert names == package | {"modalit/py.typed"}
+
+
+@pytest.mark.install
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_readme_example_runs_in_an_empty_environment(source, wheel, repository, tmp_path):
+    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
+    (tmp_path / "example.py").write_text(example[1], "utf-8")
+    python = tmp_path / "environment/bin/python"
+    succeed(tmp_path, sys.executable, "-m", "venv", "environment")
+    target = wheel if source == "wheel" else f"git+{repository.as_uri()}"
+    pinned = ["--no-compile", "--constraint", ROOT / "constraints.txt"]
+    succeed(tmp_path, python, "-m", "pip", "install", *pinned, target)
+    succeed(tmp_path, python, "example.py")
+    location = succeed(tmp_path, python, "-c", "import modalit; print(modalit.__file__)")
+    assert "site-packages" in location
+    shutil.rmtree(tmp_path / "environment")
