@@ -1,5 +1,6 @@
 """Boosting with any proper loss and any model, for tables with wrong labels."""
 
 from modalit._practice.classifier import ModaBoostClassifier
+from modalit._storage.file import load
 
-__all__ = ["ModaBoostClassifier"]
+__all__ = ["ModaBoostClassifier", "load"]

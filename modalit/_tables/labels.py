@@ -1,29 +1,144 @@
 """Labels and sample weights."""
 
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.exceptions import DataConversionWarning
 
-from modalit._types import Floats, Ints
+from modalit._tables.inference import look_alike
+from modalit._tables.limits import MAX_CLASSES, some, warn
+from modalit._tables.rows import Cells, array_cells, distinct
+from modalit._tables.values import is_missing
+from modalit._types import Bools, Floats, Ints
 
 __all__ = ["encode_known_labels", "read_labels", "read_weights"]
+
+
+def count_and_first(bad: Bools) -> str:
+    return f"{bad.sum():,} of {len(bad):,} rows, the first being row {bad.argmax()} (from 0)"
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Floats:
     """Frequencies: as given if the non-zero ones average 1 or more, else scaled to average 1."""
     if sample_weight is None:
         return np.ones(n_rows)
-    weight = np.array(sample_weight, float)
+    try:
+        weight = np.asarray(sample_weight).astype(float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"sample_weight must hold a number for every row: {error}") from error
+    weight = np.full(n_rows, weight) if weight.ndim == 0 else weight
+    if weight.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weight.shape}, but X has {n_rows} rows.")
+    if (bad := ~((weight >= 0) & (weight <= 1e100))).any():
+        raise ValueError(
+            f"sample_weight is negative, missing or above 1e100 in {count_and_first(bad)}. "
+            "Use 0 to leave a row out."
+        )
+    if not weight.any():
+        raise ValueError("sample_weight is zero in every row, which leaves nothing to learn from.")
     return weight / min(1.0, weight[weight > 0].mean())
 
 
+def label_cells(y: Any, name: str) -> Cells:
+    """The labels of any one-dimensional container, each in its own type."""
+    if y is None:
+        raise ValueError(
+            f"ModaBoostClassifier requires {name} to be passed, but the target y is None."
+        )
+    if hasattr(y, "factorize") and not isinstance(y.dtype, np.dtype):  # pandas' own types
+        codes, values = y.factorize()
+        return Cells(np.asarray(values), codes)
+    if hasattr(y, "to_pylist") and getattr(y, "null_count", 0):  # Arrow
+        y = y.to_pylist()
+    array = y if isinstance(y, np.ma.MaskedArray) else np.asarray(y)
+    if isinstance(y, list | tuple) and array.dtype.kind in "SU" and len(set(map(type, y))) > 1:
+        array = np.array(y, object)  # or else NaN becomes the class "nan"
+    if array.ndim == 2 and array.shape[1] == 1:
+        message = f"A column-vector y was passed when a 1d array was expected. Flatten {name}."
+        warn(message, DataConversionWarning)
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(
+            f"{name} should be a 1d array with one label a row, not of shape {array.shape}. "
+            "Turn one-hot labels back with argmax(axis=1)."
+        )
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported. {name} must hold class labels.")
+    cells = distinct(array_cells(array))
+    return (
+        cells._replace(values=cells.values.astype(array.dtype))
+        if array.dtype.kind in "SU"
+        else cells
+    )
+
+
+def used_labels(y: Any, counted: Bools, name: str) -> tuple[NDArray[Any], Ints]:
+    """The labels of the rows that count, and each row's index among them, or else -1."""
+    values, codes, *_ = label_cells(y, name)
+    assert codes is not None
+    if len(codes) != len(counted):
+        raise ValueError(f"{name} has {len(codes)} labels, but its table has {len(counted)} rows.")
+    if values.dtype == object:
+        missing = np.array([is_missing(value) for value in values], bool)
+        inexact = float | np.floating | Decimal
+        numbers = np.array([float(v) if isinstance(v, inexact) else 0 for v in values], float)
+    else:
+        missing, numbers = (
+            values != values,
+            values if values.dtype.kind == "f" else np.zeros(len(values)),
+        )
+    if (bad := np.append(missing, True)[codes] & counted).any():
+        raise ValueError(f"{name} is missing in {count_and_first(bad)}. Drop those rows.")
+    if (bad := (np.isinf(numbers) | (numbers != np.round(numbers)))[codes] & counted).any():
+        raise ValueError(
+            f"Unknown label type: {name} is continuous. It is not a whole number in "
+            f"{count_and_first(bad)}. If these numbers name classes, convert them to text."
+        )
+    used = np.flatnonzero(np.bincount(codes[counted]))
+    new_codes = np.full(len(values) + 1, -1)
+    new_codes[used] = np.arange(len(used))
+    return values[used], new_codes[codes]
+
+
 def read_labels(y: Any, weight: Floats) -> tuple[NDArray[Any], Ints]:
-    """The sorted classes, and each row's index among them."""
-    classes, codes = np.unique(np.asarray(y), return_inverse=True)
-    return classes, codes
+    """The sorted classes that have weight, and each row's index among them, or else -1."""
+    classes, codes = used_labels(y, weight > 0, "y")
+    if len(classes) == 1:
+        after = "" if weight.all() else " among the rows whose sample_weight is not zero"
+        raise ValueError(f"y has only one class{after}, {some(classes.tolist())}. It takes two.")
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(
+            f"y has {len(classes):,} classes, above the limit of {MAX_CLASSES:,}. Check that it "
+            "is not an ID or a measurement, or group the rare classes."
+        )
+    if classes.dtype == object:
+        types = set(map(type, classes))
+        if len(types) == 1 and issubclass(types.pop(), bool | int | float | np.number | np.bool_):
+            exact = np.array(classes.tolist())
+            classes = exact if exact.tolist() == classes.tolist() else classes
+    try:
+        order = np.argsort(classes)
+    except TypeError:  # labels of several types
+        order = np.argsort([f"{type(label).__name__} {label}" for label in classes])
+    if alike := look_alike(map(str, classes[order])):
+        if len(set(alike)) < len(alike):
+            raise ValueError(f"y has labels of different types that print alike: {some(alike)}.")
+        warn(
+            f"y has labels that differ only in case or spaces: {some(alike)}. Each is a class "
+            "of its own. Spell them alike if they mean the same."
+        )
+    return classes[order], np.append(np.argsort(order), -1)[codes]
 
 
 def encode_known_labels(y: Any, classes: NDArray[Any], n_rows: int) -> Ints:
     """The index in `classes` of each validation label."""
-    return np.searchsorted(classes, np.asarray(y))
+    labels, codes = used_labels(y, np.ones(n_rows, bool), "y_val")
+    index = {label: code for code, label in enumerate(classes)}
+    if unknown := [i for i, label in enumerate(labels) if label not in index]:
+        raise ValueError(
+            f"y_val has labels that no training row has: {some(labels[unknown].tolist())}. "
+            f"The classes are {some(classes.tolist())}. Drop those rows, or stratify the split."
+        )
+    return np.array([index[label] for label in labels])[codes]

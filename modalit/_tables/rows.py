@@ -1,10 +1,181 @@
-"""The rows of a table."""
+"""One view of the tables of NumPy, SciPy, pandas, Polars and Arrow."""
 
-from typing import Any
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
-__all__ = ["count_rows"]
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+
+from modalit._tables.limits import MAX_COLUMNS, MAX_DENSE_CELLS
+from modalit._types import Ints
+
+__all__ = ["Cells", "Table", "array_cells", "count_rows", "distinct", "open_table"]
+
+
+class Cells(NamedTuple):
+    """One column: a value for each row, or the distinct values and each row's index among them."""
+
+    values: NDArray[Any]
+    codes: Ints | None = None  # -1 for a missing value
+    categorical: bool = False  # declared so by the user
+    zoned: bool = False  # `values` are datetime64 in UTC
+
+    def per_row(self, numbers: NDArray[Any]) -> NDArray[Any]:
+        """One number for each row, given one for each of `values`."""
+        return numbers if self.codes is None else np.append(numbers, np.nan)[self.codes]
+
+
+class Table(NamedTuple):
+    """A table whose cells are read only on request."""
+
+    shape: tuple[int, ...]
+    names: list[str] | None
+    cells: Callable[[int], Cells]
+    numbers: Callable[[], NDArray[Any]] | None = None  # the whole of a table of plain numbers
+
+
+def distinct(cells: Cells) -> Cells:
+    """The same column, with each value once."""
+    if cells.codes is not None:
+        return cells
+    if cells.values.dtype.kind in "biufmM":
+        values = np.unique(cells.values)
+        return cells._replace(values=values, codes=np.searchsorted(values, cells.values))
+    items = cells.values.tolist()
+    index = {item: code for code, item in enumerate(dict.fromkeys(items))}
+    codes = np.fromiter(map(index.__getitem__, items), np.intp, len(items))
+    return cells._replace(values=np.fromiter(index, object, len(index)), codes=codes)
+
+
+def array_cells(values: NDArray[Any]) -> Cells:
+    if isinstance(values, np.ma.MaskedArray):
+        cells = distinct(Cells(values.data))
+        return cells._replace(codes=np.where(np.ma.getmaskarray(values), -1, cells.codes))
+    return Cells(values)
+
+
+def open_array(X: Any) -> Table:
+    try:
+        array = X if isinstance(X, np.ma.MaskedArray) else np.asarray(X)
+    except ValueError as error:
+        raise ValueError("Every row of X must have the same number of single values.") from error
+    if array.dtype.kind in "SUm" and not isinstance(X, np.ndarray):
+        array = np.array(X, object)  # or else the numbers beside a text become text
+    if (fields := array.dtype.names) and array.ndim == 1:
+        return Table((len(array), len(fields)), list(fields), lambda j: array_cells(X[fields[j]]))
+    plain = array.dtype.kind in "iuf" and type(array) is np.ndarray
+    return Table(
+        array.shape, None, lambda j: array_cells(array[:, j]), (lambda: array) if plain else None
+    )
+
+
+def open_sparse(X: Any) -> Table:
+    if X.dtype.kind == "c":
+        raise ValueError(
+            "Complex data not supported. Give the real and imaginary parts of X apart."
+        )
+    if X.ndim == 2 and int(X.shape[0]) * int(X.shape[1]) > MAX_DENSE_CELLS:
+        raise ValueError(
+            f"A sparse X is made dense, and {X.shape[0]:,} × {X.shape[1]:,} is above the limit of "
+            f"{MAX_DENSE_CELLS:,} cells. Keep fewer columns, with TruncatedSVD or SelectKBest, "
+            "or predict fewer rows at a time."
+        )
+    dtype = np.float32 if X.dtype == np.float32 else np.float64
+    return Table(
+        X.shape,
+        None,
+        lambda j: Cells(X.tocsc()[:, [j]].toarray().ravel()),
+        lambda: X.tocsr().astype(dtype, copy=False).toarray(order="C"),
+    )
+
+
+def pandas_cells(series: Any) -> Cells:
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype):
+        return Cells(series.to_numpy())
+    if dtype.name == "category":
+        return Cells(np.asarray(dtype.categories), series.array.codes, categorical=True)
+    if dtype.name.startswith(("dictionary", "null")):
+        return Cells(np.fromiter(series, object, len(series)), categorical=True)
+    if getattr(dtype, "tz", None) is not None:
+        return Cells(series.dt.tz_convert(None).to_numpy(), zoned=True)
+    if dtype.kind == "f":
+        return Cells(series.to_numpy(float, na_value=np.nan))
+    codes, values = series.factorize()
+    return Cells(np.asarray(values), codes)
+
+
+def open_pandas(X: Any) -> Table:
+    plain = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in X.dtypes.tolist())
+    names = [str(name) for name in X.columns.tolist()]
+    return Table(
+        X.shape, names, lambda j: pandas_cells(X.iloc[:, j]), X.to_numpy if plain else None
+    )
+
+
+def narwhals_cells(series: Any) -> Cells:
+    import narwhals as nw
+
+    dtype = series.dtype
+    if dtype in (nw.Categorical, nw.Enum):
+        return Cells(series.cast(nw.String).to_numpy(), categorical=True)
+    whole = (dtype.is_integer() or dtype == nw.Boolean) and not series.null_count()
+    if dtype in (nw.Datetime, nw.Date, nw.Duration, nw.String) or dtype.is_float() or whole:
+        if dtype == nw.Int128 or dtype == nw.UInt128:  # wider than any of NumPy's
+            series = series.cast(nw.Float64)
+        return Cells(series.to_numpy(), zoned=getattr(dtype, "time_zone", None) is not None)
+    return Cells(np.fromiter(series.to_list(), object, len(series)))
+
+
+def open_narwhals(X: Any) -> Table:
+    import narwhals as nw
+
+    names = getattr(X, "column_names", None)
+    if names is not None:  # Arrow allows a name twice, and narwhals does not
+        X = sys.modules["pyarrow"].table(X).rename_columns([str(j) for j in range(len(names))])
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("X is a lazy table. Pass its rows, as from X.collect().")
+    if not isinstance(frame, nw.DataFrame):
+        return open_array(X)
+    keys = frame.columns
+    return Table(frame.shape, names or keys, lambda j: narwhals_cells(frame.get_column(keys[j])))
+
+
+def open_table(X: Any) -> Table:
+    """Look at a table's shape and names. Raises if it is no table."""
+    if isinstance(X, np.ndarray):
+        table = open_array(X)
+    elif issparse(X):
+        table = open_sparse(X)
+    elif isinstance(X, Mapping) or (isinstance(X, list) and X and isinstance(X[0], Mapping)):
+        import pandas as pd
+
+        table = open_pandas(pd.DataFrame(X))
+    elif isinstance(X, getattr(sys.modules.get("pandas"), "DataFrame", ())):
+        table = open_pandas(X)
+    else:
+        table = open_array(X) if isinstance(X, list | tuple) else open_narwhals(X)
+    if len(table.shape) != 2:
+        raise ValueError(
+            f"X must be a table of rows and columns, not a {type(X).__name__} of shape "
+            f"{table.shape}. Reshape your data: X.reshape(1, -1) or frame.iloc[[i]] for one row, "
+            "X.reshape(-1, 1) or frame[[name]] for one column."
+        )
+    if table.shape[1] == 0:
+        raise ValueError(
+            f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required."
+        )
+    if table.shape[1] > MAX_COLUMNS:
+        raise ValueError(f"X has {table.shape[1]:,} columns. Keep at most {MAX_COLUMNS:,}.")
+    return table
 
 
 def count_rows(X: Any) -> int:
-    """How many rows a table has. Raises if it is no table."""
-    return X.shape[0] if hasattr(X, "shape") else len(X)
+    """How many rows a table has. Raises if it is no table, or has none to learn from."""
+    shape = open_table(X).shape
+    if shape[0] == 0:
+        raise ValueError(f"X has 0 sample(s) (shape={shape}) while a minimum of 1 is required.")
+    return int(shape[0])

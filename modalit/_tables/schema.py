@@ -1,28 +1,52 @@
 """What the columns of a table are, and how they become numbers."""
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from modalit._tables.column import Column
+from modalit._tables.inference import infer_column
+from modalit._tables.limits import some, warn
+from modalit._tables.rows import Table, open_table
 from modalit._types import Floats, Matrix
 
 __all__ = ["Column", "Schema"]
 
 
-@dataclass(frozen=True)
-class Column:
-    """One column. A category is encoded as its index in `categories`, a date as seconds."""
+def unique_names(names: list[str]) -> list[str]:
+    """A repeated name gets a number, as read_csv gives it: a, a.1, a.2."""
+    taken, copies, result = set(names), Counter[str](), []
+    for name in names:
+        new = name
+        while copies[name] and new in taken:
+            new = f"{name}.{copies[name]}"
+            copies[name] += new in taken
+        copies[name] += 1
+        taken.add(new)
+        result.append(new)
+    return result
 
-    name: str
-    kind: Literal["number", "boolean", "date", "category"] = "number"
-    categories: tuple[str, ...] = ()
 
-    def show(self, value: float) -> str:
-        """An encoded value as the user would write it, without losing a digit."""
-        if np.isnan(value):
-            return "missing"
-        return repr(self.categories[int(value)] if self.kind == "category" else float(value))
+def numbered(n_columns: int) -> list[str]:
+    """The names that pandas gives to columns that have none."""
+    return [str(j) for j in range(n_columns)]
+
+
+@contextmanager
+def single_values(name: str) -> Iterator[None]:
+    """Name the column whose cells cannot be compared, as lists and dictionaries cannot."""
+    try:
+        yield
+    except (TypeError, NotImplementedError, OverflowError) as error:
+        raise TypeError(
+            f"Column {name!r} must hold one number, text or date in each cell ({error}). "
+            "Split it into several columns, or drop it."
+        ) from error
 
 
 @dataclass(frozen=True)
@@ -32,26 +56,82 @@ class Schema:
     columns: tuple[Column, ...]
     named: bool = False
 
+    def __post_init__(self) -> None:
+        if not self.columns or len({column.name for column in self.columns}) < len(self.columns):
+            raise ValueError("A schema needs at least one column, and a name for each alone.")
+
     @classmethod
     def infer(cls, X: Any, weight: Floats | None = None) -> "Schema":
         """Read the columns off a table, ignoring its rows of weight zero."""
-        names = getattr(X, "columns", [f"x{j}" for j in range(np.shape(X)[1])])
+        table = open_table(X)
+        named = table.names not in (None, numbered(table.shape[1]))
+        names = [f"x{j}" for j in range(table.shape[1])]
+        if table.names is None and table.numbers is not None:
+            return cls(tuple(map(Column, names)))
+        rows = slice(None) if weight is None or weight.all() else weight > 0
         columns = []
-        for name in names:
-            if hasattr(X, "columns") and X[name].dtype.kind not in "fiub":
-                levels = tuple(sorted({str(v) for v in X[name].dropna()}))
-                columns.append(Column(str(name), "category", levels))
-            else:
-                columns.append(Column(str(name)))
-        return cls(tuple(columns), hasattr(X, "columns"))
+        for j, name in enumerate(unique_names(table.names or []) if named else names):
+            with single_values(name):
+                columns.append(infer_column(name, table.cells(j), rows))
+        return cls(tuple(columns), named)
 
     def encode(self, X: Any) -> Matrix:
         """One number per cell, NaN where it is missing. May return `X` itself: do not write."""
-        if any(column.kind == "category" for column in self.columns):
-            X = X.copy()
-            for column in self.columns:
-                if column.kind == "category":
-                    codes = {level: float(j) for j, level in enumerate(column.categories)}
-                    X[column.name] = X[column.name].astype(str).map(codes)
-        X = np.asarray(X)
-        return np.ascontiguousarray(X, dtype=np.float32 if X.dtype == np.float32 else np.float64)
+        table = open_table(X)
+        places = self._places(table)
+        if table.numbers is not None and self._all_numbers:
+            array = table.numbers()
+            array = array if places is None else array[:, places]
+            return np.ascontiguousarray(array, np.float32 if array.dtype == np.float32 else float)
+        parts = {}
+        for j, column in enumerate(self.columns):
+            if column.kind != "ignored":
+                with single_values(column.name):
+                    parts[j] = column._encode(table.cells(j if places is None else places[j]))
+        single = all(part.dtype == np.float32 for part in parts.values())
+        encoded = np.empty((table.shape[0], len(self.columns)), np.float32 if single else float)
+        for start in range(0, len(encoded), 4096):  # in blocks that stay in the cache
+            block = encoded[start : start + 4096]
+            block[:] = np.nan
+            for j, part in parts.items():
+                block[:, j] = part[start : start + 4096]
+        return encoded
+
+    @cached_property
+    def _all_numbers(self) -> bool:
+        return all(column.kind in ("number", "boolean") for column in self.columns)
+
+    def _places(self, table: Table) -> Sequence[int] | None:
+        """Where the table has each column, or None if it has just those, in order."""
+        expected = len(self.columns)
+        if table.names is not None:
+            wanted = [column.name for column in self.columns] if self.named else numbered(expected)
+            if table.names == wanted:
+                return None
+            unnamed = table.names == numbered(table.shape[1])
+            if sorted(table.names) == sorted(wanted) or (self.named and not unnamed):
+                return places_by_name(wanted, table.names)
+        if table.shape[1] != expected:
+            raise ValueError(
+                f"X has {table.shape[1]} features, but ModaBoostClassifier is expecting "
+                f"{expected} features as input."
+            )
+        if self.named or table.names is not None:
+            now, then = ("does not have valid", "with") if self.named else ("has", "without")
+            warn(
+                f"X {now} feature names, but ModaBoostClassifier was fitted {then} feature "
+                "names. The columns are taken by position."
+            )
+        return None
+
+
+def places_by_name(wanted: list[str], names: list[str]) -> list[int]:
+    place = {name: j for j, name in enumerate(unique_names(names))}
+    needed = set(wanted)
+    extra = [name for name in place if name not in needed]
+    if missing := [name for name in wanted if name not in place]:
+        instead = f" It has these instead: {some(extra)}." if extra else ""
+        raise ValueError(f"X lacks columns that it had in training: {some(missing)}.{instead}")
+    if repeated := [names[place[name]] for name in extra if names[place[name]] in needed]:
+        raise ValueError(f"X has more than one column named {some(repeated)}. Drop the copies.")
+    return [place[name] for name in wanted]

@@ -1,0 +1,139 @@
+"""Typed dataclasses as JSON, and back. Only the classes of a list are ever built."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cache
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from modalit._boosting.protocol import Architecture
+from modalit._losses.base import Loss
+from modalit._losses.stored import loss_from_json, loss_to_json
+from modalit._storage.arrays import array_from_json, array_to_json, require
+from modalit._storage.forms import forms
+from modalit._types import Bools, Floats, Ints, Matrix
+
+__all__ = ["MAX_DEPTH", "Codec", "require_keys"]
+
+MAX_DEPTH = 64  # of values inside values; trees and graphs are flat arrays, and add nothing
+ARRAY_TYPES = {Floats: np.float64, Ints: np.integer, Bools: np.bool_, Matrix: np.floating}
+
+
+def conforms(value: Any, hint: Any) -> bool:
+    """Whether a value has the type that a field is annotated with."""
+    origin, arguments = get_origin(hint), get_args(hint)
+    if hint in ARRAY_TYPES:
+        is_array = isinstance(value, np.ndarray) and value.dtype.name != "float16"
+        return (
+            is_array and value.dtype.kind != "m" and np.issubdtype(value.dtype, ARRAY_TYPES[hint])
+        )
+    if origin in (Union, UnionType):
+        return any(conforms(value, option) for option in arguments)
+    if origin is Literal:
+        return any(type(value) is type(option) and value == option for option in arguments)
+    if origin is tuple and type(value) is tuple:
+        hints = arguments[:1] * len(value) if arguments[-1] is ... else arguments
+        return len(hints) == len(value) and all(map(conforms, value, hints))
+    if origin is dict and type(value) is dict:
+        return all(conforms(item, tuple[arguments]) for item in value.items())  # type: ignore[valid-type]
+    if hint in (int, float):
+        return type(value) is hint is float or (type(value) is int and abs(value) < 2**63)
+    return hint is Any or isinstance(value, getattr(origin, "__origin__", None) or origin or hint)
+
+
+@cache
+def stored_fields(cls: type) -> dict[str, Any]:
+    """The type of each field. An architecture checks its own options, when it is fitted."""
+    hints = {} if issubclass(cls, Architecture) else get_type_hints(cls)
+    return {field.name: hints.get(field.name, Any) for field in fields(cls) if field.init}
+
+
+def require_keys(data: Any, keys: set[str], what: str) -> None:
+    require(type(data) is dict, f"{what} must be an object")
+    require(not keys - data.keys(), f"{what} lacks {sorted(keys - data.keys())}")
+    require(not data.keys() - keys, f"{what} has unknown keys {sorted(data.keys() - keys)!r:.80}")
+
+
+@dataclass(frozen=True)
+class Codec:
+    """`kinds` names the dataclasses allowed. Fields named in `shared` are stored once, outside."""
+
+    kinds: Mapping[str, type]
+    shared: Mapping[str, Any]
+
+    def encode(self, value: Any, depth: int = 0) -> Any:
+        require(depth <= MAX_DEPTH, f"it is nested more than {MAX_DEPTH} deep")
+        if isinstance(value, np.generic):
+            value = value.item()
+        if value is None or type(value) in (bool, int, str):
+            return value
+        if type(value) is float and math.isfinite(value):
+            return value
+        if isinstance(value, tuple):
+            return [self.encode(item, depth + 1) for item in value]
+        if isinstance(value, np.ndarray):
+            if value.dtype.kind in "OS":
+                dtype, data = "object", self.encode(tuple(value.flat), depth)
+            else:
+                dtype, data = array_to_json(value)
+            return {"kind": "array", "dtype": dtype, "shape": list(value.shape), "data": data}
+        if isinstance(value, Loss):
+            return {"kind": "loss", "loss": loss_to_json(value)}
+        for kind, cls in self.kinds.items():
+            if type(value) is cls:
+                names = [name for name in stored_fields(cls) if name not in self.shared]
+                parts = {name: self.encode(getattr(value, name), depth + 1) for name in names}
+                return {"kind": kind, "fields": parts}
+        for kind, form in forms().items():
+            if isinstance(value, form.type):
+                return {"kind": kind, "parts": self.encode(form.parts(value), depth)}
+        cls = type(value)
+        raise TypeError(
+            f"A model file holds only modalit's own classes, so that loading it runs no code, and "
+            f"{cls.__module__}.{cls.__qualname__} is not one. Save this classifier with pickle."
+        )
+
+    def decode(self, data: Any, depth: int = 0) -> Any:
+        require(depth <= MAX_DEPTH, f"it is nested more than {MAX_DEPTH} deep")
+        if type(data) is list:
+            return tuple(self.decode(item, depth + 1) for item in data)
+        if type(data) is not dict:
+            return data
+        kind = data.get("kind")
+        require(type(kind) is str, "an object has no kind")
+        if kind == "array":
+            return self._array(data, depth)
+        if kind == "loss":
+            require_keys(data, {"kind", "loss"}, "a loss")
+            known = self.shared.get("loss")
+            same = known is not None and data["loss"] == loss_to_json(known)
+            return known if same else loss_from_json(data["loss"])
+        if kind in self.kinds:
+            require_keys(data, {"kind", "fields"}, f"the {kind}")
+            return self._dataclass(kind, data["fields"], depth)
+        require(kind in forms(), f"{kind!r:.40} is not a kind of value")
+        require_keys(data, {"kind", "parts"}, f"the {kind}")
+        require(type(data["parts"]) is list, f"the parts of a {kind} must be a list")
+        return forms()[kind].build(*self.decode(data["parts"], depth))
+
+    def _array(self, data: dict[str, Any], depth: int) -> Any:
+        require_keys(data, {"kind", "dtype", "shape", "data"}, "an array")
+        shape, entries = data["shape"], data["data"]
+        require(type(shape) is type(entries) is list, "an array's shape and data must be lists")
+        sound = len(shape) <= 8 and all(type(n) is int and 0 <= n < 2**31 for n in shape)
+        require(sound and math.prod(shape) == len(entries), "an array does not have its shape")
+        if data["dtype"] == "object":
+            return np.fromiter(self.decode(entries, depth), object, len(entries)).reshape(shape)
+        return array_from_json(data["dtype"], entries).reshape(shape)
+
+    def _dataclass(self, kind: str, data: Any, depth: int) -> Any:
+        hints = stored_fields(self.kinds[kind])
+        require_keys(data, hints.keys() - self.shared.keys(), f"the {kind}")
+        values = {name: self.shared[name] for name in hints if name in self.shared}
+        for name, item in data.items():
+            values[name] = self.decode(item, depth + 1)
+            require(conforms(values[name], hints[name]), f"{name!r} of the {kind} has a wrong type")
+        return self.kinds[kind](**values)

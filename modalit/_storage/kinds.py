@@ -1,0 +1,45 @@
+"""The classes that a model file may hold. A name, once released, keeps its meaning."""
+
+from modalit._boosting.certificate import Certificate, Certificates
+from modalit._kernels.splits import Test
+from modalit._practice.fitted import Audit, Fitted
+from modalit._practice.per_class import PerClass
+from modalit._tables.schema import Column, Schema
+from modalit.models._alternating import AlternatingModel, AlternatingTree
+from modalit.models._branching import BranchingModel, BranchingProgram
+from modalit.models._bumps import Bumps, BumpsModel
+from modalit.models._design import Design
+from modalit.models._forest import Forest
+from modalit.models._forest_model import ForestModel
+from modalit.models._linear import Linear, LinearModel
+from modalit.models._neighbors import Neighbors
+from modalit.models._prototypes import NeighborsModel
+from modalit.models._tree import Tree, TreeModel
+
+__all__ = ["KINDS"]
+
+KINDS: dict[str, type] = {
+    "schema": Schema,
+    "column": Column,
+    "fitted": Fitted,
+    "audit": Audit,
+    "certificate": Certificate,
+    "certificates": Certificates,
+    "design": Design,
+    "test": Test,
+    "per-class model": PerClass,
+    "linear": Linear,
+    "linear model": LinearModel,
+    "tree": Tree,
+    "tree model": TreeModel,
+    "adt": AlternatingTree,
+    "adt model": AlternatingModel,
+    "knn": Neighbors,
+    "knn model": NeighborsModel,
+    "lbp": BranchingProgram,
+    "lbp model": BranchingModel,
+    "forest": Forest,
+    "forest model": ForestModel,
+    "bumps": Bumps,
+    "bumps model": BumpsModel,
+}
