@@ -57,5 +57,6 @@ sphinx:
     html_show_search_summary: false  # summaries need fetch(), which a page on disk may not use
     html_theme_options:
       home_page_in_toc: true
+      navbar_persistent: []
       search_bar_text: Search the book
       use_fullscreen_button: false

@@ -89,6 +89,13 @@ def test_index_leads_to_the_book(site, page):
     assert page.locator("article h1").is_visible()
 
 
+def test_the_menu_opens_on_a_phone(site, page):
+    page.goto((site / "book/index.html").as_uri())
+    page.locator(".primary-toggle:visible").click()
+    page.locator('.bd-links a[href="notation.html"]').click()
+    page.wait_for_url("**/notation.html")
+
+
 def test_search_works_from_disk(site, page):
     faults = watch(page)
     page.goto(f"{(site / 'search.html').as_uri()}?q=compliance")

@@ -1,6 +1,6 @@
 """Matplotlib figures for Jupyter and the book, in one palette.
 
-From the chapter book/appendix/plots.md (fingerprint 20745e5e).
+From the chapter book/appendix/plots.md (fingerprint 2888b573).
 """
 
 import base64
@@ -52,7 +52,8 @@ def image_html(figure: Figure, alt: str) -> str:
     figure.savefig(buffer, format="png", dpi=150, facecolor="white", bbox_inches="tight")
     plt.close(figure)
     data = base64.b64encode(buffer.getvalue()).decode()
-    style = f"width:{figure.get_figwidth() * 100:.0f}px;max-width:100%"
+    pixels = int.from_bytes(buffer.getvalue()[16:20])  # the width, from the PNG's header
+    style = f"width:{pixels * 2 // 3}px;max-width:100%"
     return f'<img src="data:image/png;base64,{data}" alt="{escape(alt)}" style="{style}">'
 
 
