@@ -4,9 +4,10 @@ from modalit._boosting.model import Model
 from modalit._boosting.protocol import Architecture, Round, Sample
 from modalit.models._alternating import AlternatingTree
 from modalit.models._branching import BranchingProgram
+from modalit.models._forest import Forest
 from modalit.models._laws import check_laws
 from modalit.models._linear import Linear
 from modalit.models._neighbors import Neighbors
 from modalit.models._tree import Tree
 
-__all__ = ["AlternatingTree", "BranchingProgram", "Tree", "Architecture", "Linear", "Model", "Neighbors", "Round", "Sample", "check_laws"]
+__all__ = ["AlternatingTree", "BranchingProgram", "Tree", "Architecture", "Forest", "Linear", "Model", "Neighbors", "Round", "Sample", "check_laws"]

@@ -1,0 +1,160 @@
+"""The labelled branching program."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from modalit._boosting.protocol import Architecture, Sample
+from modalit._kernels.splits import Test
+from modalit._types import Floats, Ints
+from modalit.models._split_model import SplitModel, check_array, counted
+from modalit.models._splitting import Offer, check_count, leaf_minimum, penalty
+from modalit.models._tree import LeafOracle
+
+__all__ = ["BranchingModel", "BranchingProgram"]
+
+SHARE = 0.25  # of its own best gain, which a leaf must bring to a test that it shares
+
+
+def gather(
+    sums: Floats, own_gain: Floats, first: int, least_J: float, at_least: int, damping: float
+) -> list[int]:
+    """Starting from one leaf, add those that do most for the gain of a test that they all share.
+
+    `sums[:, leaf]` holds G and S of the side that passes, G and S of the other, and Σ s w.
+    """
+
+    def gain_and_J(sums: Floats) -> tuple[Floats, Floats]:
+        G, S, weight = sums[0:4:2], sums[1:4:2], sums[4]
+        return (G**2 / (S + damping + 1e-300)).sum(axis=0), weight**2 / S.sum(axis=0)
+
+    group = [first]
+    while len(group) < len(own_gain):
+        union = sums[:, group].sum(axis=1, keepdims=True)
+        (gain, J), (new_gain, new_J) = gain_and_J(union), gain_and_J(union + sums)
+        surplus = new_gain - gain - SHARE * own_gain
+        surplus[group] = -np.inf
+        if len(group) >= at_least and least_J <= J:  # from here on, no leaf has to join
+            surplus[new_J < least_J] = -np.inf
+            if surplus.max() <= 0:
+                break
+        group.append(int(surplus.argmax()))
+    return group
+
+
+class BranchingOracle(LeafOracle):
+    """Choose a leaf as a tree would, then merge into it the leaves that can share its test."""
+
+    def __init__(self, sample: Sample, min_mass: float, l2: float, max_width: float) -> None:
+        super().__init__(sample, min_mass, l2)
+        self.max_width, self.successors = max_width, [-1]
+
+    def sums_by_leaf(self, test: Test, residual: Floats) -> Floats:
+        sizes = [len(rows) for rows in self.leaves.values()]
+        rows, starts = np.concatenate(list(self.leaves.values())), np.cumsum([0, *sizes[:-1]])
+        passes = test.holds(self.sample.X)[rows]
+        G, S = residual[rows], self.sample.weight[rows]
+        terms = G * passes, S * passes, G * ~passes, S * ~passes, np.abs(G)
+        return np.array([np.add.reduceat(term, starts) for term in terms])
+
+    def choose(self, residual: Floats, whole_J: float) -> tuple[Offer, Ints] | None:
+        leaves, least_J = list(self.leaves), whole_J / len(self.leaves)
+        offer = self.best_leaf(residual, least_J)
+        if offer is None or offer.test is None:
+            return None
+        group = gather(
+            self.sums_by_leaf(offer.test, residual),
+            own_gain=np.array([self.offers[leaf].gain for leaf in leaves]),
+            first=leaves.index(offer.node),
+            least_J=min(least_J, offer.J * (1 - 1e-9)),
+            at_least=1 if len(leaves) < self.max_width else 2,
+            damping=self.sample.loss.kappa * self.l2,
+        )
+        self.merged = [leaves[i] for i in group]
+        rows = np.sort(np.concatenate([self.leaves[leaf] for leaf in self.merged]), kind="stable")
+        return offer if len(group) == 1 else self.offer(offer.node, rows, residual), rows
+
+    def grow(self, node: int, test: Test, passed: Ints, failed: Ints) -> None:
+        for leaf in self.merged:
+            self.successors[leaf] = len(self.tests)
+        self.successors += [-1, -1]
+        self.split_leaves(self.merged, test, passed, failed)
+
+    def model(self) -> "BranchingModel":
+        return BranchingModel(*self.fields(), np.array(self.successors))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BranchingModel(SplitModel):
+    """A fitted branching program. After node i comes the test `successors[i]`, or −1 for none.
+
+    Test k leads to the nodes 2k + 1 and 2k + 2, and `values` holds what each node adds.
+    """
+
+    successors: Ints
+
+    def _links(self) -> Iterable[tuple[int, int]]:
+        return ((node, k) for node, k in enumerate(self.successors.tolist()) if k >= 0)
+
+    def _term(self, node: int) -> str:
+        return f"({(node + 1) // 2}) {self._condition(node)}" if node else self._condition(0)
+
+    def __repr__(self) -> str:
+        tests = counted(len(self.tests), "test", "tests")
+        leaves = counted(int(np.sum(self.successors < 0)), "leaf", "leaves")
+        lines = [f"Branching program with {tests} and {leaves}: add up the values on a row's path"]
+        for node, (value, k) in enumerate(zip(self.values, self.successors, strict=True)):
+            lines.append(
+                f"{self._term(node)}: {value:+.6g}, {'stop' if k < 0 else f'go to ({k + 1})'}"
+            )
+        return "\n".join(lines)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        n = len(self.tests)
+        check_array("successors", self.successors, (2 * n + 1,), "i", -1, n - 1)
+        links = list(self._links())
+        if any(node > 2 * k for node, k in links) or len({k for _, k in links}) < n:
+            raise ValueError("The field successors must lead to every test, and only forwards.")
+
+
+@dataclass(repr=False)
+class BranchingProgram(Architecture):
+    """A labelled branching program: a tree whose leaves merge when they can share a test.
+
+    A row follows one path, and its score is the sum of the values on that path.
+
+    Parameters
+    ----------
+    max_width : int or None, default=None
+        The most leaves at any time; at that width, leaves must merge. None sets no limit.
+    min_samples_leaf : int or None, default=None
+        The least weight of a node, with the same default as for `Tree`.
+    l2 : float or None, default=None
+        The penalty λ on each step, in units of weight. None means a λ that grows as the square
+        root of the sample's weight, and is 0 up to 81 rows.
+
+    Examples
+    --------
+    >>> from modalit import ModaBoostClassifier, datasets
+    >>> from modalit.models import BranchingProgram
+    >>> X, y, weight = datasets.long_servedio(mirrored=True)
+    >>> ModaBoostClassifier(BranchingProgram()).fit(X, y, sample_weight=weight).model_
+    Branching program with 1 test and 2 leaves: add up the values on a row's path
+    every row: +0, go to (1)
+    (1) x0 ≤ 0.0 or missing: -1.09861, stop
+    (1) x0 > 0.0: +1.09861, stop
+    """
+
+    max_width: int | None = None
+    min_samples_leaf: int | None = None
+    l2: float | None = None
+
+    def start(self, sample: Sample) -> BranchingOracle:
+        check_count("max_width", self.max_width, least=2)
+        min_mass, l2 = leaf_minimum(self.min_samples_leaf, sample), penalty(self.l2, sample, 0.2)
+        return BranchingOracle(sample, min_mass, l2, self.max_width or np.inf)
+
+    def default_rounds(self, sample: Sample, validated: bool) -> int:
+        return 1000 if validated else 100

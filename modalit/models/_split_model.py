@@ -1,0 +1,154 @@
+"""What fitted trees, alternating trees and branching programs have in common."""
+
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from modalit._boosting.model import Model
+from modalit._display.graphs import Edge, Graph, Node, draw_graph, to_dot
+from modalit._kernels.splits import Test
+from modalit._kernels.threads import blocks, for_each
+from modalit._types import Floats, Ints, Matrix
+
+__all__ = ["SplitModel", "check_array", "counted"]
+
+
+def check_array(
+    name: str, array: Any, shape: tuple[int, ...], kind: str, low: Any, high: Any
+) -> None:
+    """Raise ValueError unless a field has this shape and kind of number, and lies in this range."""
+    if not (isinstance(array, np.ndarray) and array.shape == shape and array.dtype.kind == kind):
+        numbers = "integers" if kind == "i" else "real numbers"
+        raise ValueError(f"The field {name} must be an array of {numbers} of shape {shape}.")
+    if not np.all((low <= array) & (array <= high)):
+        raise ValueError(f"The field {name} holds a value that is out of range.")
+
+
+def counted(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SplitModel(Model):
+    """Nodes that carry values, and tests between them. A row adds up the values that it reaches.
+
+    Every row reaches node 0. One that meets test k goes on to node 2k + 1 if it passes, and to
+    node 2k + 2 if it fails. A subclass says which tests follow which nodes.
+    """
+
+    root: float  # the value of node 0; zero if no round was spent on it
+    tests: tuple[Test, ...]
+    leverage: Floats  # of the two sides, in each round that made a split
+    gain: Floats  # of each such round
+
+    @abstractmethod
+    def _links(self) -> Iterable[tuple[int, int]]:
+        """The pairs (node, test that follows it). The test is always the later of the two."""
+
+    @cached_property
+    def _after(self) -> list[list[int]]:
+        """For each node, the tests that follow it."""
+        after: list[list[int]] = [[] for _ in range(2 * len(self.tests) + 1)]
+        for node, k in self._links():
+            after[node].append(k)
+        return after
+
+    @property
+    def _test_of_round(self) -> Ints:
+        return np.arange(len(self.tests))
+
+    @cached_property
+    def values(self) -> Floats:
+        """What each node adds to the score."""
+        sides = np.zeros((len(self.tests), 2))
+        np.add.at(sides, self._test_of_round, self.leverage)
+        return np.append(self.root, sides)
+
+    def _visits(self, X: Matrix) -> Iterator[tuple[int, Ints]]:
+        """Each node in turn, with the rows that reach it."""
+        waiting, nobody = defaultdict(list), np.arange(0)
+        sides = np.arange(len(X)), nobody
+        for node, tests in enumerate(self._after):
+            if node % 2:  # the first of a test's two nodes
+                rows = np.concatenate(waiting.pop(node // 2, [nobody]))
+                passes = self.tests[node // 2].holds(X, rows) if len(rows) else nobody > 0
+                sides = rows[~passes], rows[passes]
+            for k in tests:
+                waiting[k].append(sides[node % 2])
+            yield node, sides[node % 2]
+
+    def walk(self, X: Matrix, threads: int = 1) -> Floats:
+        score = np.zeros(len(X))
+
+        def fill(block: slice) -> None:
+            for node, rows in self._visits(X[block]):
+                score[block][rows] += self.values[node]
+
+        for_each(fill, blocks(len(X), 32_768), threads)
+        return score
+
+    def stages(self, X: Matrix) -> Iterator[Floats]:
+        score = np.zeros(len(X))
+        for node, rows in self._visits(X):
+            score[rows] += self.values[node]
+            if node % 2 == 0 and (node or self.root):
+                yield score.copy()
+
+    def _condition(self, node: int) -> str:
+        if node == 0:
+            return "every row"
+        return self.tests[(node - 1) // 2].describe(self.schema, node % 2 == 1)
+
+    def terms(self, x: Matrix) -> list[tuple[str, float]]:
+        reached = (node for node, rows in self._visits(x[None]) if len(rows))
+        return [(self._term(node), float(self.values[node])) for node in reached]
+
+    def _term(self, node: int) -> str:
+        return self._condition(node)
+
+    def importances(self) -> Floats:
+        columns = np.array([test.column for test in self.tests], int)[self._test_of_round]
+        return np.bincount(columns, self.gain, len(self.schema.columns)).astype(float)
+
+    def _outline(self) -> Iterator[tuple[int, int]]:
+        """The nodes of a model without merges, each before those below it, and their depths."""
+        stack = [(0, 0)]
+        while stack:
+            node, depth = stack.pop()
+            yield node, depth
+            stack += [(2 * k + side, depth + 1) for k in self._after[node][::-1] for side in (2, 1)]
+
+    def _graph(self) -> Graph:
+        """A round box for each node, and before each pair of them a square one for their test."""
+        nodes, edges = [], []
+        for node, value in enumerate(self.values):
+            if node % 2:
+                here = len(nodes)
+                nodes.append(Node(self._condition(node)))
+                edges += [Edge(here, here + 1, "yes"), Edge(here, here + 2, "no")]
+            edges += [Edge(len(nodes), 3 * k + 1) for k in self._after[node]]
+            nodes.append(Node(f"{value:+.3g}", float(np.tanh(value))))
+        return Graph(nodes, edges)
+
+    def draw(self, ax: Any = None) -> Any:
+        """Draw the model, or as much as fits a page, on Matplotlib axes, and return them."""
+        return draw_graph(self._graph(), ax)
+
+    def to_dot(self) -> str:
+        """The whole model in Graphviz's DOT language."""
+        return to_dot(self._graph())
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.tests, tuple) and all(isinstance(t, Test) for t in self.tests)):
+            raise ValueError("The field tests must be a tuple of tests.")
+        for test in self.tests:
+            test.check(self.schema)
+        rounds = np.size(self._test_of_round)
+        check_array("root", np.array(self.root), (), "f", -1e100, 1e100)
+        check_array("leverage", self.leverage, (rounds, 2), "f", -1e100, 1e100)
+        check_array("gain", self.gain, (rounds,), "f", 0, np.finfo(float).max)

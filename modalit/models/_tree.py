@@ -1,0 +1,162 @@
+"""The decision tree."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from modalit._boosting.protocol import Architecture, Sample
+from modalit._display.graphs import Edge, Graph, Node
+from modalit._kernels.splits import Test
+from modalit._types import Floats, Ints
+from modalit.models._split_model import SplitModel, check_array, counted
+from modalit.models._splitting import Offer, SplitOracle, best_offer, check_count, leaf_minimum
+
+__all__ = ["LeafOracle", "Tree", "TreeModel"]
+
+
+class LeafOracle(SplitOracle):
+    """Keeps the rows of each leaf, and its offer, which no step on another leaf can change."""
+
+    def __init__(self, sample: Sample, min_mass: float, l2: float = 0.0) -> None:
+        super().__init__(sample, min_mass, l2)
+        self.leaves: dict[int, Ints] = {0: np.arange(len(sample.X))}
+        self.offers: dict[int, Offer] = {}
+        self.unseen = [0]
+
+    def best_leaf(self, residual: Floats, least_J: float) -> Offer | None:
+        while self.unseen:
+            leaf = self.unseen.pop(0)
+            self.offers[leaf] = self.offer(leaf, self.leaves[leaf], residual)
+        return best_offer(self.offers.values(), least_J)
+
+    def split_leaves(self, leaves: list[int], test: Test, passed: Ints, failed: Ints) -> None:
+        for leaf in leaves:
+            del self.leaves[leaf], self.offers[leaf]
+        self.tests.append(test)
+        self.unseen = [2 * len(self.tests) - 1, 2 * len(self.tests)]
+        self.leaves.update(zip(self.unseen, (passed, failed), strict=True))
+
+
+class TreeOracle(LeafOracle):
+    """Split the best of the leaves whose compliance is at least 1/leaves."""
+
+    def __init__(
+        self, sample: Sample, min_mass: float, max_leaves: float, max_depth: float
+    ) -> None:
+        super().__init__(sample, min_mass)
+        self.max_leaves, self.max_depth = max_leaves, max_depth
+        self.parents: list[int] = []
+        self.depths, self.weights = [0], [self.total]
+
+    def choose(self, residual: Floats, whole_J: float) -> tuple[Offer, Ints] | None:
+        if len(self.leaves) >= self.max_leaves:
+            return None
+        offer = self.best_leaf(residual, whole_J / len(self.leaves))
+        return offer and (offer, self.leaves[offer.node])
+
+    def grow(self, node: int, test: Test, passed: Ints, failed: Ints) -> None:
+        self.split_leaves([node], test, passed, failed)
+        self.parents.append(node)
+        self.depths += [self.depths[node] + 1] * 2
+        self.weights += [self.sample.weight[passed].sum(), self.sample.weight[failed].sum()]
+        if self.depths[-1] >= self.max_depth:
+            self.unseen = []
+
+    def model(self) -> "TreeModel":
+        return TreeModel(*self.fields(), np.array(self.parents, int), np.array(self.weights))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TreeModel(SplitModel):
+    """A fitted decision tree. Test k splits the node `parents[k]` into nodes 2k + 1 and 2k + 2."""
+
+    parents: Ints
+    weights: Floats  # of the training rows in each node
+
+    def _links(self) -> Iterable[tuple[int, int]]:
+        return zip(self.parents.tolist(), range(len(self.tests)), strict=True)
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The score at each node: the sum of the values on the way down to it."""
+        scores = self.values.copy()
+        for node, k in self._links():
+            scores[2 * k + 1 : 2 * k + 3] += scores[node]
+        return scores
+
+    def _graph(self) -> Graph:
+        nodes, edges = [], []
+        for node, p in enumerate(self.loss.inverse_link(self.scores)):
+            for k in self._after[node]:
+                nodes.append(Node(self._condition(2 * k + 1)))
+                edges += [Edge(node, 2 * k + 1, "yes"), Edge(node, 2 * k + 2, "no")]
+            if not self._after[node]:
+                nodes.append(Node(f"p = {p:.2f}\nweight {self.weights[node]:.6g}", 2 * p - 1))
+        return Graph(nodes, edges)
+
+    def __repr__(self) -> str:
+        lines = [f"Tree with {counted(len(self.tests) + 1, 'leaf', 'leaves')}"]
+        p = self.loss.inverse_link(self.scores)
+        for node, depth in self._outline():
+            line = "|   " * (depth - 1) + self._condition(node)
+            if not self._after[node]:
+                score, weight = self.scores[node], self.weights[node]
+                lines.append(f"{line}: p = {p[node]:.4f}, H = {score:+.6g}, weight {weight:.6g}")
+            elif node:
+                lines.append(line)
+        return "\n".join(lines)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        n = len(self.tests)
+        check_array("parents", self.parents, (n,), "i", 0, 2 * np.arange(n))
+        check_array("weights", self.weights, (2 * n + 1,), "f", 0, np.finfo(float).max)
+        if len(np.unique(self.parents)) < n:
+            raise ValueError("The field parents splits one node of a tree twice.")
+
+
+@dataclass(repr=False)
+class Tree(Architecture):
+    """A decision tree, grown by one split a round.
+
+    At the default learning rate of 1, each leaf predicts the weighted frequency of the labels in
+    it, whatever the loss. Early stopping chooses the size of the tree.
+
+    Parameters
+    ----------
+    max_leaves : int or None, default=None
+        The most leaves. None leaves that to `n_rounds`, which is 4,096 by default.
+    max_depth : int or None, default=None
+        The most tests on the way to a leaf. None sets no limit.
+    min_samples_leaf : int or None, default=None
+        The least weight of a leaf; 1 sets no minimum. None means half the fourth root of the
+        sample's weight, rounded: 1 up to 80 rows, 3 for 1,000 and 9 for 100,000.
+
+    Examples
+    --------
+    >>> from modalit import ModaBoostClassifier, datasets
+    >>> from modalit.models import Tree
+    >>> X, y, weight = datasets.long_servedio(mirrored=True)
+    >>> ModaBoostClassifier(Tree(max_depth=3)).fit(X, y, sample_weight=weight).model_
+    Tree with 2 leaves
+    x0 ≤ 0.0 or missing: p = 0.2500, H = -1.09861, weight 8
+    x0 > 0.0: p = 0.7500, H = +1.09861, weight 8
+    """
+
+    max_leaves: int | None = None
+    max_depth: int | None = None
+    min_samples_leaf: int | None = None
+
+    _validate_by_square_loss = True  # one wrong label in a pure leaf would swamp the log loss
+
+    def start(self, sample: Sample) -> TreeOracle:
+        check_count("max_leaves", self.max_leaves, least=2)
+        check_count("max_depth", self.max_depth)
+        min_mass = leaf_minimum(self.min_samples_leaf, sample)
+        return TreeOracle(sample, min_mass, self.max_leaves or np.inf, self.max_depth or np.inf)
+
+    def default_rounds(self, sample: Sample, validated: bool) -> int:
+        check_count("max_leaves", self.max_leaves, least=2)
+        return self.max_leaves or 4096

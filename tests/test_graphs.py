@@ -1,0 +1,88 @@
+"""The layered drawing and the DOT export."""
+
+import html
+import re
+from itertools import combinations
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+
+from modalit._display.graphs import Edge, Graph, Node, draw_graph, to_dot
+
+AWKWARD = [
+    'say "no"',
+    "ends in \\",
+    "\\N\\l\\G",
+    '"]; n0 -> n9 [label="',
+    "<b>&lt;",
+    "two\nlines",
+    "$x^$",
+    "größe ≤ 3",
+]
+STRING = r'"((?:[^"\\\n]|\\.)*)"'
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+def as_graphviz_shows(string):
+    escapes = {"n": "\n", "\\": "\\", '"': '"'}
+    return html.unescape(re.sub(r"\\(.)", lambda match: escapes[match[1]], string))
+
+
+def random_graph(n_nodes, merging, seed):
+    rng = np.random.default_rng(seed)
+    nodes = [Node("e" * rng.integers(1, 60), rng.choice([None, -0.5, 1.0])) for _ in range(n_nodes)]
+    edges = [
+        Edge(int(source), target)
+        for target in range(1, n_nodes)
+        for source in set(rng.integers(target, size=1 + (rng.random() < merging)))
+    ]
+    return Graph(nodes, edges)
+
+
+@pytest.mark.parametrize("text", AWKWARD)
+def test_dot_keeps_text_as_text(text):
+    lines = to_dot(Graph([Node(text), Node("leaf", 1.0)], [Edge(0, 1, text)])).splitlines()
+    assert len(lines) == 7
+    node = re.fullmatch(rf"  n0 \[label={STRING}\];", lines[3])
+    edge = re.fullmatch(rf"  n0 -> n1 \[label={STRING}\];", lines[5])
+    assert as_graphviz_shows(node[1]) == as_graphviz_shows(edge[1]) == text
+
+
+def test_dot_spells_out_control_characters():
+    dot = to_dot(Graph([Node("a\0b\rc\ud800")], []))
+    assert as_graphviz_shows(re.search(STRING, dot)[1]) == r"a\x00b\rc\ud800"
+
+
+def test_awkward_text_is_drawn_as_it_is():
+    graph = Graph([Node(text) for text in AWKWARD], [Edge(i // 2, i + 1) for i in range(7)])
+    ax = draw_graph(graph)
+    ax.figure.canvas.draw()
+    assert [t.get_text().split() for t in ax.texts] == [text.split() for text in AWKWARD]
+
+
+@pytest.mark.parametrize(("n_nodes", "merging"), [(1, 0), (12, 0), (12, 0.5), (3000, 0.2)])
+def test_boxes_stay_apart_and_the_cut_is_declared(n_nodes, merging):
+    graph = random_graph(n_nodes, merging, seed=n_nodes)
+    ax = draw_graph(graph)
+    ax.figure.canvas.draw()
+    boxes = [t.get_bbox_patch().get_window_extent() for t in ax.texts if t.get_text()[0] == "e"]
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+    assert ax.figure.get_figwidth() <= 7.6
+    notes = [t.get_text() for t in ax.texts if "nodes" in t.get_text()]
+    assert len(notes) == (len(boxes) < n_nodes)
+    assert all(note.startswith(f"{len(boxes)} of {n_nodes:,} nodes") for note in notes)
+    assert to_dot(graph).count("->") == len(graph.edges)
+
+
+def test_the_drawing_shrinks_into_the_callers_axes():
+    figure, (ax, _) = plt.subplots(1, 2, figsize=(5, 2))
+    assert draw_graph(random_graph(20, 0.2, seed=0), ax) is ax
+    figure.canvas.draw()
+    assert all(ax.bbox.contains(*t.get_window_extent().get_points().mean(axis=0)) for t in ax.texts)
+    assert max(t.get_fontsize() for t in ax.texts) < 8
