@@ -1,11 +1,15 @@
 """The scores of the training rows, and the sums that the booster takes over them."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from modalit._boosting.protocol import Round, Sample
-from modalit._types import Floats
+from modalit._kernels.compile import bare_kernel
+from modalit._kernels.threads import blocks, for_each
+from modalit._types import Floats, Ints
 
 __all__ = ["Scores", "Sums"]
 
@@ -20,52 +24,148 @@ class Sums(NamedTuple):
     size: Floats  # max |h| over the rows with s > 0
 
 
+# An empty array stands for "h = 1" or "one part", so that each kernel compiles once.
+NO_H, NO_PART = np.empty(0), np.empty(0, np.uint32)
+NO_SUCH_PART = "A round's parts must be numbered from 0 to n_parts - 1."
+summing_kernel = partial(bare_kernel, fastmath={"reassoc"})
+
+
+@bare_kernel
+def shift(H: Floats, h: Floats, part: Ints, leverage: Floats) -> None:
+    """H ← H + leverage · h, with each row's own part's leverage."""
+    for i in range(len(H)):
+        k = part[i] if len(part) else np.uint32(0)
+        if k >= len(leverage):
+            raise ValueError(NO_SUCH_PART)
+        H[i] += leverage[k] * (h[i] if len(h) else 1.0)
+
+
+@summing_kernel
+def weigh(
+    weight: Floats, terms: tuple[Floats, Floats, Floats], residual: Floats, curvature: Floats
+) -> tuple[float, float]:
+    """Store s (y − p) and s φ″ from a loss's terms, and return Σ s φ and Σ s w."""
+    risk = total = 0.0
+    for i in range(len(weight)):
+        s, difference, second, surrogate = weight[i], terms[0][i], terms[1][i], terms[2][i]
+        residual[i] = weighted = s * difference if s > 0 else 0.0
+        curvature[i] = s * second if s > 0 else 0.0
+        risk += s * surrogate if s > 0 else 0.0
+        total += abs(weighted)
+    return risk, total
+
+
+@summing_kernel
+def add_up(
+    weight: Floats, residual: Floats, curvature: Floats, h: Floats, part: Ints, sums: Floats
+) -> float:
+    """Add the first four of `Sums` to each part's row of `sums`, and return max |h|."""
+    size, correlation, second, mass, total = 0.0, 0.0, 0.0, 0.0, 0.0
+    for i in range(len(h)):
+        size = max(size, abs(h[i]) if weight[i] > 0 else 0.0)
+    for i in range(len(part)):
+        s, r, c, k = weight[i], residual[i], curvature[i], part[i]
+        if k >= len(sums):
+            raise ValueError(NO_SUCH_PART)
+        value = (h[i] if s > 0 else 0.0) if len(h) else 1.0
+        sums[k, 0] += r * value
+        sums[k, 1] += c * value * value
+        sums[k, 2] += s
+        sums[k, 3] += abs(r)
+    for i in range(0 if len(part) else len(weight)):  # one part's sums can stay in registers
+        value = h[i] if len(h) else 1.0
+        value = value if weight[i] > 0 else 0.0
+        correlation, second = correlation + residual[i] * value, second + curvature[i] * value**2
+        mass, total = mass + weight[i], total + abs(residual[i])
+    for k, value in enumerate((correlation, second, mass, total)):
+        sums[0, k] += value
+    return size if len(h) else 1.0
+
+
+BLOCK = 32_768  # rows. Sums are added block by block, in order, whatever the number of threads
+
+
 class Scores:
     """H on every row, starting from zero, and the risk and residuals that follow from it."""
 
     def __init__(self, sample: Sample, y: Floats) -> None:
-        self.sample, self.loss, self.y = sample, sample.loss, y
-        self.total = float(sample.weight.sum())
-        self.H, self.residual, self._curvature, self._surrogate = np.zeros((4, len(y)))
+        self.sample, self.loss, self.y = sample, sample.loss, np.require(y, float, "CW")
+        self._weight = np.require(sample.weight, float, "CW")
+        self.total = float(self._weight.sum())
+        self.H, self.residual, self._curvature = np.zeros((3, len(y)))
         self.move(Round(), np.zeros(1))
 
     def move(self, round_: Round, leverage: Floats) -> None:
         """H ← H + leverage · h on the round's rows."""
-        rows = slice(None) if round_.rows is None else round_.rows
-        self.H[rows] += change(round_, leverage)
-        weight = self.sample.weight
-        residual, curvature, surrogate = self.loss._terms(self.y[rows], self.H[rows])
-        self.residual[rows] = weight[rows] * residual
-        self._curvature[rows] = weight[rows] * curvature
-        self._surrogate[rows] = weight[rows] * surrogate
-        self.risk = float(self._surrogate.sum()) / self.total
-        self.mean_weight = float(np.abs(self.residual).sum()) / self.total
+
+        def move_block(rows: Any, h: Floats, part: Ints) -> tuple[float, float]:
+            y, H, weight = self.y[rows], self.H[rows], self._weight[rows]
+            out = self.residual[rows], self._curvature[rows]
+            if round_.rows is None:  # these are views, which the kernels write through
+                shift(H, h, part, leverage)
+                return weigh(weight, self.loss._terms(y, H), *out)
+            before = weigh(weight, self.loss._terms(y, H), *out)
+            shift(H, h, part, leverage)
+            after = weigh(weight, self.loss._terms(y, H), *out)
+            self.H[rows], self.residual[rows], self._curvature[rows] = H, *out
+            return after[0] - before[0], after[1] - before[1]
+
+        risks, weights = zip(*self._by_blocks(round_, move_block), strict=True)
+        risk, mean_weight = sum(risks) / self.total, sum(weights) / self.total
+        if round_.rows is None:
+            self.risk, self.mean_weight, self._recount_at = risk, mean_weight, mean_weight / 16
+        else:  # the cost follows the round's rows, not the sample's
+            self.risk, self.mean_weight = self.risk + risk, self.mean_weight + mean_weight
+            if self.mean_weight < self._recount_at:  # before rounding error can matter
+                self.move(Round(), np.zeros(1))
 
     def measure(self, round_: Round) -> Sums:
         """The sums over each part, before the step."""
-        rows = slice(None) if round_.rows is None else round_.rows
-        weight, residual = self.sample.weight[rows], self.residual[rows]
-        h = 1.0 if round_.h is None else round_.h
-        size = 1.0 if round_.h is None else np.abs(round_.h[weight > 0]).max(initial=0)
-        terms = residual * h, self._curvature[rows] * h**2, weight, np.abs(residual)
-        return Sums(*(by_part(round_, term) for term in terms), np.full(round_.n_parts, size))
+        return self._sums(round_, lambda rows, *_: (self.residual[rows], self._curvature[rows]))
 
     def probe(self, round_: Round, leverage: Floats) -> tuple[Floats, Floats]:
         """The correlation and curvature that each part would have after the step."""
-        rows = slice(None) if round_.rows is None else round_.rows
-        H = self.H[rows] + change(round_, leverage)
-        residual, curvature, _ = self.loss._terms(self.y[rows], H)
-        h = 1.0 if round_.h is None else round_.h
-        weighted = self.sample.weight[rows] * h
-        return by_part(round_, weighted * residual), by_part(round_, weighted * h * curvature)
+
+        def after_step(rows: Any, h: Floats, part: Ints) -> tuple[Floats, Floats]:
+            H = self.H[rows].copy()
+            out = np.empty(len(H)), np.empty(len(H))
+            shift(H, h, part, leverage)
+            weigh(self._weight[rows], self.loss._terms(self.y[rows], H), *out)
+            return out
+
+        return self._sums(round_, after_step)[:2]
+
+    def _sums(self, round_: Round, terms: Callable[..., tuple[Floats, Floats]]) -> Sums:
+        def sum_block(rows: Any, h: Floats, part: Ints) -> Floats:
+            sums = np.zeros((round_.n_parts, 5))
+            sums[:, 4] = add_up(self._weight[rows], *terms(rows, h, part), h, part, sums)
+            return sums
+
+        total, *others = self._by_blocks(round_, sum_block)
+        for sums in others:
+            total[:, :4] += sums[:, :4]
+            total[:, 4] = max(total[0, 4], sums[0, 4])
+        return Sums(*total.T.copy())
+
+    def _by_blocks(self, round_: Round, function: Callable[..., Any]) -> list[Any]:
+        """Call `function(rows, h, part)` on each block of the round's rows."""
+        rows, count = round_.rows, len(self.y if round_.rows is None else round_.rows)
+        h, part = kernel_arrays(round_, count)
+
+        def on_block(block: slice) -> Any:
+            return function(block if rows is None else rows[block], h[block], part[block])
+
+        return for_each(on_block, blocks(count, BLOCK), self.sample.threads)
 
 
-def change(round_: Round, leverage: Floats) -> Floats:
-    step = leverage if round_.part is None else leverage[round_.part]
-    return step if round_.h is None else step * round_.h
-
-
-def by_part(round_: Round, values: Floats) -> Floats:
-    if round_.part is None:
-        return values.sum(keepdims=True)
-    return np.bincount(round_.part, values, round_.n_parts)
+def kernel_arrays(round_: Round, count: int) -> tuple[Floats, Ints]:
+    """A round's h and parts in the types that the kernels take. They check no lengths."""
+    h, part = round_.h, round_.part
+    if (h is not None and h.shape != (count,)) or (part is not None and part.shape != (count,)):
+        raise ValueError(f"A round's h and part need one entry for each of its {count} rows.")
+    if round_.n_parts < 1:
+        raise ValueError("A round needs at least one part.")
+    return (
+        NO_H if h is None else np.ascontiguousarray(h, float),
+        NO_PART if part is None else np.ascontiguousarray(part, np.uint32),
+    )

@@ -1,0 +1,162 @@
+"""Replace each value of a table by the number of its bin."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from modalit._boosting.protocol import Sample
+from modalit._kernels.compile import bare_kernel
+from modalit._kernels.threads import blocks, for_each
+from modalit._types import Bools, Floats, Ints, Matrix
+
+__all__ = ["Bins", "Grid", "assign_bins", "bin_sample", "make_grid", "read_only"]
+
+MAX_LEVELS = 254  # with one bin for the missing and one for all other levels, they fill a byte
+
+
+def between(low: Floats, high: Floats) -> Floats:
+    """Short decimals near the middle of each gap, with low ≤ threshold < high."""
+    with np.errstate(all="ignore"):
+        a = np.where(np.isinf(low), np.minimum(high, 1) - np.abs(np.nan_to_num(high)) - 2, low)
+        b = np.where(np.isinf(high), np.maximum(low, -1) + np.abs(np.nan_to_num(low)) + 2, high)
+        middle, half = a / 2 + b / 2, b / 2 - a / 2
+        # Stay clear of whatever rounds to either end as a float32, if the gap has room for that.
+        a32, b32 = a.astype(np.float32), b.astype(np.float32)
+        room = half - np.spacing(np.maximum(np.abs(a32), np.abs(b32))) / 2
+        radius = np.where(room > 0, np.minimum(half / 5, room), half / 5)
+        digits = -np.floor(np.log10(2 * radius))
+        candidates = [np.where(room > 0, np.nan, a32.astype(float) / 2 + b32.astype(float) / 2)]
+        candidates[0][a32 == b32] = np.nan
+        for places in (digits - 1, digits):
+            power = 10 ** np.abs(places)
+            up, down = np.rint(middle * power) / power, np.rint(middle / power) * power
+            rounded = np.where(places > 0, up, down)
+            candidates.append(np.where(np.abs(rounded - middle) <= radius, rounded, np.nan))
+        candidates += [middle, np.zeros_like(middle)]
+        return np.select([(low < t) & (t < high) for t in candidates], candidates, low) + 0.0
+
+
+def distinct(values: Matrix, weight: Floats | None) -> tuple[Matrix, Floats | Ints]:
+    """The values that occur, in order, and the weight of the rows up to and including each."""
+    if weight is None:
+        values = np.sort(values)
+    else:
+        order = np.argsort(values)
+        order = order[weight[order] > 0]
+        values, weight = values[order], weight[order]
+    values = values[: np.searchsorted(values, values.dtype.type(np.nan))]
+    is_last = np.ones(len(values), bool)
+    is_last[:-1] = values[:-1] != values[1:]
+    ends = np.flatnonzero(is_last)
+    return values[is_last], np.add(ends, 1, out=ends) if weight is None else weight.cumsum()[ends]
+
+
+def thresholds(values: Matrix, running: Floats | Ints, max_bins: int) -> Floats:
+    """Every gap between the values if the bins allow, or else gaps at even steps of weight."""
+    if len(values) <= max_bins:
+        gaps = np.arange(len(values) - 1)
+    else:
+        gaps = even_steps(running, max_bins)
+        if len(gaps) < max_bins - 1:  # a heavy value took several steps, and can use only one bin
+            mass = np.diff(running, prepend=0).astype(float)
+            for _ in range(8):
+                np.minimum(mass, mass.sum() / max_bins, out=mass)
+            gaps = even_steps(mass.cumsum(), max_bins)
+    return between(values[gaps].astype(float), values[gaps + 1].astype(float))
+
+
+def even_steps(running: Floats | Ints, max_bins: int) -> Ints:
+    steps = running[-1] * np.arange(1, max_bins) / max_bins
+    if running.dtype.kind == "i":
+        steps = np.ceil(steps).astype(running.dtype)
+    return np.unique(np.minimum(np.searchsorted(running, steps), len(running) - 2))
+
+
+def common_levels(values: Matrix, running: Floats | Ints) -> Floats:
+    """The codes of the heaviest levels of a category, in order."""
+    heaviest = np.argsort(-np.diff(running, prepend=0), kind="stable")[:MAX_LEVELS]
+    return np.sort(values[heaviest]).astype(float)
+
+
+class Grid(NamedTuple):
+    """The bins of all columns, end to end. Column j has those from starts[j] to starts[j + 1].
+
+    A column's first bin is for missing values. The mark of a bin is a value that falls in it:
+    NaN for the first, then a number's upper threshold or a level's code, and ∞ for the last.
+    """
+
+    marks: Floats
+    starts: Ints
+    is_category: Bools
+
+    def marks_of(self, column: int) -> Floats:
+        return self.marks[self.starts[column] : self.starts[column + 1]]
+
+
+def make_grid(cuts: Sequence[Floats], is_category: Sequence[bool]) -> Grid:
+    """The grid with these sorted thresholds, or codes of levels, in each column."""
+    marks = np.concatenate([part for column in cuts for part in ([np.nan], column, [np.inf])])
+    starts = np.cumsum([0, *(len(column) + 2 for column in cuts)]).astype(np.uint64)
+    return Grid(marks, starts, np.array(is_category, bool))
+
+
+@bare_kernel
+def assign_bins(grid: Grid, X: Matrix, by_column: Ints, first: int) -> None:
+    """Write the bin of X[i, j] to by_column[j, first + i]."""
+    for start in range(0, len(X), 256):  # these rows stay in the cache for all their columns
+        rows = X[start : start + 256]
+        for j in range(X.shape[1]):
+            marks = grid.marks[grid.starts[j] + np.uint64(1) : grid.starts[j + 1]]
+            found = by_column[j, first + start : first + start + len(rows)]
+            for i in range(len(rows)):
+                found[i] = 0
+            width = np.uint64(len(marks))
+            while width > 1:  # one step of a binary search for every row, with no branch
+                half = width >> np.uint64(1)
+                ahead = marks[half - np.uint64(1) :]
+                for i in range(len(rows)):
+                    found[i] += half * np.uint64(ahead[found[i]] < rows[i, j])
+                width -= half
+            for i in range(len(rows)):
+                other = grid.is_category[j] and marks[found[i]] != rows[i, j]
+                found[i] = 0 if np.isnan(rows[i, j]) else len(marks) if other else found[i] + 1
+
+
+def read_only(X: Matrix) -> Matrix:
+    """A view that cannot be written, so that numba compiles one version for both kinds."""
+    view = np.ascontiguousarray(X).view()
+    view.flags.writeable = False
+    return view
+
+
+class Bins(NamedTuple):
+    """A binned table, twice: histograms read whole rows, and partitions one column."""
+
+    grid: Grid
+    by_row: Ints
+    by_column: Ints
+
+
+def bin_sample(sample: Sample, max_bins: int) -> Bins:
+    """The sample in at most `max_bins` bins a column, plus one for the missing. Made once."""
+    return sample.shared(("bins", max_bins), lambda whole: make_bins(whole, max_bins))
+
+
+def make_bins(sample: Sample, max_bins: int) -> Bins:
+    X, weight = read_only(sample.X), None if (sample.weight == 1).all() else sample.weight
+    is_category = [column.kind == "category" for column in sample.schema.columns]
+
+    def cut(j: int) -> Floats:
+        found = distinct(X[:, j], weight)
+        return common_levels(*found) if is_category[j] else thresholds(*found, max_bins)
+
+    def fill(block: slice) -> None:
+        assign_bins(grid, X[block], by_column, block.start)
+        by_row[block] = by_column[:, block].T
+
+    grid = make_grid(for_each(cut, range(X.shape[1]), sample.threads), is_category)
+    dtype = np.uint8 if max_bins < 256 else np.uint16
+    by_row, by_column = np.empty(X.shape, dtype), np.empty(X.shape[::-1], dtype)
+    for_each(fill, blocks(len(X), 8192), sample.threads)
+    return Bins(grid, by_row, by_column)

@@ -1,0 +1,132 @@
+"""The forest: an oracle that returns to the root after each small tree."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+
+from modalit._boosting.protocol import Architecture, Round, Sample
+from modalit._kernels.bins import bin_sample
+from modalit._kernels.growth import SPLIT_RECORD, Grower, read_tests
+from modalit._kernels.histograms import Cells
+from modalit._types import Floats
+from modalit.models._forest_model import MAX_LEAVES, ForestModel
+
+__all__ = ["Forest"]
+
+
+class ForestOracle:
+    """Proposes the constant, and from then on the leaves of a new tree."""
+
+    def __init__(self, options: "Forest", sample: Sample, grower: Grower) -> None:
+        self.options, self.sample, self.grower = options, sample, grower
+        self.trees: list[Cells] = []
+        self.values: list[Floats] = []
+
+    def propose(self, residual: Floats) -> Round:
+        sample, at_random = self.sample, bool(self.options.random_thresholds)
+        if not self.trees and residual.sum() ** 2 / sample.weight.sum() > 2 * sample.least_gain:
+            self.splits = np.empty(0, SPLIT_RECORD)
+            return Round(shrink=False)
+        self.splits, leaf = self.grower.tree(residual, at_random)
+        if at_random and not len(self.splits):  # bad luck is no reason to stop
+            self.splits, leaf = self.grower.tree(residual, False)
+        n_leaves, l2 = len(self.splits) + 1, float(self.options.l2)
+        return Round(part=leaf, n_parts=n_leaves, one_region=False, l2=l2, newton=True)
+
+    def accept(self, leverage: Floats) -> None:
+        self.trees.append(self.splits)
+        self.values.append(leverage)
+
+    def model(self) -> ForestModel:
+        splits = np.frombuffer(b"".join(tree.tobytes() for tree in self.trees), SPLIT_RECORD)
+        tests, test = read_tests(self.grower.bins.grid, splits)
+        return ForestModel(
+            self.sample.schema,
+            self.sample.loss,
+            tests=tests,
+            n_leaves=np.array([len(values) for values in self.values], np.int64),
+            leaf=splits["leaf"].astype(np.int64),
+            test=test,
+            gain=splits["gain"].copy(),
+            values=np.concatenate([[], *self.values]),
+        )
+
+
+@dataclass(repr=False)
+class Forest(Architecture):
+    """Gradient-boosted trees, with a certificate. A round is one tree, after a first constant.
+
+    A missing value takes the side that was best in training, or the heavier side if none was
+    seen at that split. The learning rate is 0.1 unless the classifier sets another.
+
+    Parameters
+    ----------
+    max_leaves : int
+        The most leaves in a tree, from 2 to 256. Trees grow best leaf first.
+    max_bins : int
+        The most bins for a numeric column, from 2 to 255. A category keeps its 254 heaviest
+        levels apart and pools the others.
+    min_samples_leaf : float
+        The least sample weight in a leaf. It is lowered to an eighth of the total weight, so
+        that a very small sample can still be split.
+    l2 : float
+        λ in the penalty λ · value² / 2 on each leaf, in units of sample weight.
+    max_features : float or int
+        The share, or the number, of the columns to try for each split. More are tried if none
+        of those can split the leaf.
+    random_thresholds : bool
+        Try each numeric column only next to one random row of the leaf. The sum of such trees
+        is smoother.
+
+    Examples
+    --------
+    >>> from modalit import ModaBoostClassifier, datasets
+    >>> from modalit.models import Forest
+    >>> X, y, w = datasets.long_servedio(gamma=0.02, noise=0.25, mirrored=True)
+    >>> clf = ModaBoostClassifier(Forest(max_leaves=4)).fit(X, y, sample_weight=w)
+    >>> clf.predict_proba([[1.0, 0.0]]).round(2)
+    array([[0.25, 0.75]])
+    >>> clf.certificate_.holds
+    True
+    """
+
+    max_leaves: int = 31
+    max_bins: int = 255
+    min_samples_leaf: float = 20
+    l2: float = 1.0
+    max_features: float = 1.0
+    random_thresholds: bool = False
+
+    default_learning_rate = 0.1
+
+    def start(self, sample: Sample) -> ForestOracle:
+        check_options(self)
+        width, wanted = sample.X.shape[1], self.max_features
+        grower = Grower(
+            bin_sample(sample, int(self.max_bins)),
+            sample.weight,
+            int(self.max_leaves),
+            min_mass=min(self.min_samples_leaf, sample.weight.sum() / 8),
+            damping=sample.loss.kappa * self.l2,
+            n_columns=int(wanted) if isinstance(wanted, Integral) else math.ceil(wanted * width),
+            seed=sample.seed,
+            threads=sample.threads,
+        )
+        return ForestOracle(self, sample, grower)
+
+
+def check_options(forest: Forest) -> None:
+    most_features = math.inf if isinstance(forest.max_features, Integral) else 1
+    for name, kind, low, high, wanted in [
+        ("max_leaves", Integral, 2, MAX_LEAVES, f"an integer from 2 to {MAX_LEAVES}"),
+        ("max_bins", Integral, 2, 255, "an integer from 2 to 255"),
+        ("min_samples_leaf", Real, 0, math.inf, "a number from 0 up"),
+        ("l2", Real, 0, 1e12, "a number from 0 to 1e12"),
+        ("max_features", Real, math.ulp(0), most_features, "a share in (0, 1] or a count from 1"),
+        ("random_thresholds", bool | np.bool_, 0, 1, "True or False"),
+    ]:
+        value = getattr(forest, name)
+        if not (isinstance(value, kind) and low <= value <= high):
+            raise ValueError(f"Forest's {name} must be {wanted}, not {value!r}.")

@@ -1,0 +1,181 @@
+"""A fitted forest: a sum of small trees."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from modalit._boosting.model import Model
+from modalit._display.graphs import Edge, Graph, Node, draw_graph, to_dot
+from modalit._kernels.bins import Grid
+from modalit._kernels.replay import Program, add_trees, bin_rows, grid_of, make_program
+from modalit._kernels.splits import Test
+from modalit._kernels.threads import blocks, for_each
+from modalit._types import Floats, Ints, Matrix
+
+__all__ = ["MAX_LEAVES", "ForestModel"]
+
+MAX_LEAVES = 256  # a leaf's number fits in a byte, as a bin's does
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ForestModel(Model):
+    """One tree for each round, as the list of its splits. A row scores one leaf of each.
+
+    Every row starts in leaf 0. Split k of a tree moves the rows of `leaf[k]` that fail
+    `tests[test[k]]` to a new leaf, k + 1. The arrays hold all trees, end to end.
+    """
+
+    tests: tuple[Test, ...]
+    n_leaves: Ints  # of each tree
+    leaf: Ints  # of each split
+    test: Ints
+    gain: Floats
+    values: Floats  # of each leaf
+
+    def __post_init__(self) -> None:
+        check_forest(self)
+
+    @cached_property
+    def _starts(self) -> Ints:
+        return np.concatenate([[0], np.cumsum(self.n_leaves - 1, dtype=np.int64)])
+
+    @cached_property
+    def _grid(self) -> Grid:
+        return grid_of(self.tests, [column.kind == "category" for column in self.schema.columns])
+
+    @cached_property
+    def _program(self) -> Program:
+        return make_program(self._grid, self.tests, self._starts, self.leaf, self.test, self.values)
+
+    def walk(self, X: Matrix, threads: int = 1) -> Floats:
+        grid, program, score = self._grid, self._program, np.zeros(len(X))
+
+        def fill(block: slice) -> None:
+            where = np.empty(block.stop - block.start, np.uint8)
+            add_trees(program, 0, len(self.n_leaves), bin_rows(grid, X[block]), where, score[block])
+
+        for_each(fill, blocks(len(X), 4096), threads)
+        return score
+
+    def stages(self, X: Matrix) -> Iterator[Floats]:
+        return (score.copy() for score, _ in self._replay(X))
+
+    def _replay(self, X: Matrix) -> Iterator[tuple[Floats, Ints]]:
+        """After each tree, the scores so far and the leaves that the rows reached in it."""
+        bins, where, score = bin_rows(self._grid, X), np.empty(len(X), np.uint8), np.zeros(len(X))
+        for tree in range(len(self.n_leaves)):
+            add_trees(self._program, tree, tree + 1, bins, where, score)
+            yield score, where
+
+    def terms(self, x: Matrix) -> list[tuple[str, float]]:
+        terms = []
+        for tree, (_, where) in enumerate(self._replay(x[None])):
+            path, value = leaves_of(self, tree)[where[0]]
+            why = " and ".join(test.describe(self.schema, outcome) for test, outcome in path)
+            terms.append((f"tree {tree + 1}: {why or 'always'}", value))
+        return terms
+
+    def importances(self) -> Floats:
+        """The gain of each column's splits."""
+        columns = np.array([test.column for test in self.tests], int)[self.test]
+        return np.bincount(columns, self.gain, len(self.schema.columns)).astype(float)
+
+    def text(self, tree: int) -> str:
+        """One tree as indented rules. Trees count from 1, as rounds do."""
+        return tree_text(self, tree_index(self, tree))
+
+    def draw(self, ax: Any = None, tree: int | None = None) -> Any:
+        """Draw one tree, by default the first that splits."""
+        if not len(self.n_leaves):
+            return super().draw(ax)
+        index = tree_index(self, tree)
+        ax = draw_graph(tree_graph(self, index), ax)
+        ax.set_title(f"tree {index + 1} of {len(self.n_leaves)}")
+        return ax
+
+    def to_dot(self, tree: int | None = None) -> str:
+        """One tree in Graphviz's language, by default the first that splits."""
+        return to_dot(tree_graph(self, tree_index(self, tree)))
+
+    def __repr__(self) -> str:
+        count = len(self.n_leaves)
+        lines = [f"Forest of {count} trees with {len(self.values)} leaves"]
+        lines += [tree_text(self, tree) for tree in range(min(count, 2))]
+        if count > 2:
+            lines.append(f"... and {count - 2} more, which .text(3) to .text({count}) show")
+        return "\n".join(lines)
+
+
+def check_forest(model: ForestModel) -> None:
+    """Refuse anything that would send a kernel outside its arrays."""
+    for name, kind in dict(n_leaves="i", leaf="i", test="i", gain="f", values="f").items():
+        array = getattr(model, name)
+        if np.ndim(array) != 1 or array.dtype.kind != kind or not np.isfinite(array).all():
+            raise ValueError(f"A forest's {name} must be a list of finite numbers of its type.")
+    if np.any((model.n_leaves < 1) | (model.n_leaves > MAX_LEAVES)):
+        raise ValueError(f"A forest's trees must have from 1 to {MAX_LEAVES} leaves.")
+    count = len(model.values) - len(model.n_leaves)
+    if {model._starts[-1], len(model.leaf), len(model.test), len(model.gain)} != {count}:
+        raise ValueError("Each tree of a forest must have one split fewer than it has leaves.")
+    k = np.arange(count) - np.repeat(model._starts[:-1], model.n_leaves - 1)
+    if np.any((model.leaf < 0) | (model.leaf > k) | (model.gain < 0)):
+        raise ValueError("A split must divide a leaf that exists by then, and gain by it.")
+    if np.any((model.test < 0) | (model.test >= len(model.tests))):
+        raise ValueError("A split must use one of the forest's tests.")
+    for test in model.tests:
+        test.check(model.schema)
+    if np.diff(model._grid.starts).max(initial=0) > 256:
+        raise ValueError("A forest may use at most 254 thresholds or levels of one column.")
+
+
+Path = tuple[tuple[Test, bool], ...]  # the tests from the root to a node, with their outcomes
+
+
+def leaves_of(model: ForestModel, tree: int) -> list[tuple[Path, float]]:
+    """The path to each leaf of a tree, and its value."""
+    start, stop = model._starts[tree : tree + 2]
+    paths: list[Path] = [()]
+    for leaf, index in zip(model.leaf[start:stop], model.test[start:stop], strict=True):
+        paths.append((*paths[leaf], (model.tests[index], False)))
+        paths[leaf] += ((model.tests[index], True),)
+    return list(zip(paths, model.values[start + tree : stop + tree + 1].tolist(), strict=True))
+
+
+def nodes_of(model: ForestModel, tree: int) -> list[tuple[Path, float | None]]:
+    """Every node, each before its children and passing before failing. A test has no value."""
+    leaves = leaves_of(model, tree)
+    inner = {path[:depth]: None for path, _ in leaves for depth in range(len(path))}
+    return sorted([*inner.items(), *leaves], key=lambda node: [not ok for _, ok in node[0]])
+
+
+def tree_text(model: ForestModel, tree: int) -> str:
+    lines = []
+    for path, value in nodes_of(model, tree):
+        name = path[-1][0].describe(model.schema, path[-1][1]) if path else f"tree {tree + 1}"
+        lines.append("  " * len(path) + name + ("" if value is None else f": {value:+.6g}"))
+    return "\n".join(lines)
+
+
+def tree_graph(model: ForestModel, tree: int) -> Graph:
+    found = sorted(nodes_of(model, tree), key=lambda node: len(node[0]))
+    place = {path: k for k, (path, _) in enumerate(found)}
+    asks = {path[:-1]: path[-1][0].describe(model.schema) for path, _ in found[1:]}
+    largest = max(abs(value or 0) for _, value in found) or 1
+    nodes = [
+        Node(asks[path], None) if value is None else Node(f"{value:+.3g}", value / largest)
+        for path, value in found
+    ]
+    edges = [Edge(place[p[:-1]], place[p], "yes" if p[-1][1] else "no") for p, _ in found[1:]]
+    return Graph(nodes, edges)
+
+
+def tree_index(model: ForestModel, tree: int | None) -> int:
+    count = len(model.n_leaves)
+    if tree is None and count:
+        return int(np.argmax(model.n_leaves > 1))
+    if tree is None or tree not in range(1, count + 1):
+        raise ValueError(f"tree must be a number from 1 to {count}, not {tree!r}.")
+    return int(tree) - 1
