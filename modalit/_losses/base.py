@@ -13,7 +13,7 @@ __all__ = ["Loss"]
 class Loss(ABC):
     """A strictly proper loss, seen through its canonical link. Labels y are 0 or 1."""
 
-    name: str
+    name: str = "custom"
     kappa: float  # κ, the least slope of the link
     floor: float = 0.0  # C, the least value of the loss
     is_symmetric: bool = True
@@ -34,6 +34,16 @@ class Loss(ABC):
     def _curvature(self, H: Floats) -> Floats:
         """∂²φ/∂H², which lies between 0 and 1/κ."""
 
+    def _residual(self, y: Floats, H: Floats) -> Floats:
+        """y − ψ⁻¹(H). Symmetry spares the subtraction, which would round a tiny residual to 0."""
+        if not self.is_symmetric:
+            return np.subtract(y, self.inverse_link(H))
+        sign = 2.0 * np.asarray(y) - 1
+        return sign * self.inverse_link(-sign * H)
+
     def _terms(self, y: Floats, H: Floats) -> tuple[Floats, Floats, Floats]:
         """Each row's residual y − p, curvature and surrogate."""
-        return np.subtract(y, self.inverse_link(H)), self._curvature(H), self.surrogate(y, H)
+        return self._residual(y, H), self._curvature(H), self.surrogate(y, H)
+
+    def __repr__(self) -> str:
+        return f"<{self.name} loss>"

@@ -1,5 +1,7 @@
 """The four losses of the book."""
 
+from fractions import Fraction
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
@@ -72,25 +74,60 @@ class MatusitaLoss(Loss):
         return 2 * np.hypot(2, H) ** -3.0
 
 
+# The ends of the asymmetric link, −log 4 − π/2 and 2π − log 4, to twice a float's digits.
+ENDS = (
+    Fraction("-2.9570906879147872380657859345561046"),
+    Fraction("4.8968909460596958580908225236426526"),
+)
+GAUSS = np.polynomial.legendre.leggauss(6)
+
+
+def beyond(H: ArrayLike, end: Fraction) -> Floats:
+    """H − end, with all its digits even when H is the float nearest to the end."""
+    return (np.asarray(H, float) - float(end)) - float(end - Fraction(float(end)))
+
+
+def angles(y: ArrayLike, H: ArrayLike) -> tuple[Floats, Floats, Floats]:
+    """A fifth of the way to H from the label's own end of the link and from the other; and k."""
+    low, high, positive = beyond(H, ENDS[0]) / 5, -beyond(H, ENDS[1]) / 5, np.asarray(y) == 1
+    return np.where(positive, high, low), np.where(positive, low, high), np.where(positive, 0.5, 2)
+
+
+def sine(angle: Floats) -> Floats:
+    return np.sin(np.clip(angle, 0, np.pi / 2))
+
+
+def small_angle_loss(a: Floats, k: Floats) -> Floats:
+    """The integral of the surrogate's slope from 0 to a, by Gauss's rule. Nothing cancels."""
+    tangent = k * np.tan(a * (1 + GAUSS[0][:, None]) / 2)
+    return 2.5 * a * (GAUSS[1][:, None] * tangent / (1 + tangent)).sum(axis=0)
+
+
 class AsymmetricLoss(Loss):
     """The loss whose link has the slope 10/Q(u), with Q(u) = 5u² − 8u + 4."""
 
     name, kappa, is_symmetric = "asymmetric", 2.5, False
-    _offset = 4 * np.arctan(2) - np.arctan(0.5) - np.log(4)
 
     def link(self, p: ArrayLike) -> Floats:
-        return self._offset + 5 * np.arctan((5 * np.asarray(p, float) - 4) / 2)
+        p = np.asarray(p, float)
+        return float(ENDS[0]) + 5 * np.arctan2(p, 2 * (1 - p))
 
     def inverse_link(self, H: ArrayLike) -> Floats:
-        H, low, high = np.asarray(H, float), self.link(0), self.link(1)
-        p = (4 + 2 * np.tan((np.clip(H, low, high) - self._offset) / 5)) / 5
-        return np.where(low >= H, 0.0, np.where(high <= H, 1.0, np.clip(p, 0, 1)))
+        return np.abs(self._residual(np.zeros(()), np.asarray(H, float)))
 
     def surrogate(self, y: ArrayLike, H: ArrayLike) -> Floats:
-        H, p = np.asarray(H, float), self.inverse_link(H)
-        negative = np.log((5 * p**2 - 8 * p + 4) / 4) + 0.8 * (self.link(p) - self.link(0))
-        return negative + p * (H - self.link(p)) - np.asarray(y) * H
+        a, b, k = angles(y, H)
+        a = np.clip(a, 0, np.pi / 2)
+        value = np.asarray(2 * (k * a - np.log(np.cos(a) + k * np.sin(a))) - 5 * np.minimum(b, 0))
+        small = (a > 0) & (a < 0.05)
+        value[small] = small_angle_loss(a[small], np.broadcast_to(k, a.shape)[small])
+        return value[()]
+
+    def _residual(self, y: Floats, H: Floats) -> Floats:
+        a, b, k = angles(y, H)
+        own = k * sine(a)
+        return (2.0 * np.asarray(y) - 1) * own / (own + sine(b))
 
     def _curvature(self, H: Floats) -> Floats:
-        p = self.inverse_link(H)
-        return np.where((self.link(0) <= H) & (self.link(1) >= H), (5 * p**2 - 8 * p + 4) / 10, 0)
+        a, b, k = angles(0, H)
+        return np.where((a >= 0) & (b >= 0), 0.4 / (k * sine(a) + sine(b)) ** 2, 0.0)
