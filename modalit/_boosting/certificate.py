@@ -1,25 +1,51 @@
-"""The record that lets a fit vouch for Theorem 1."""
+"""The record that lets a fit vouch for Theorem 1.
 
-from collections.abc import Callable
-from dataclasses import dataclass
+From the chapter book/boosting/certificate.md (fingerprint e945857c).
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
 from itertools import islice
-from typing import Literal
+from textwrap import indent
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 
 from modalit._boosting.loop import boost
 from modalit._boosting.model import Model
+from modalit._boosting.promise import Promise, compliance_needed
 from modalit._boosting.protocol import Architecture, Sample
 from modalit._boosting.scores import Scores
 from modalit._losses.base import Loss
-from modalit._types import Floats
+from modalit._types import Bools, Floats
 
 __all__ = ["Certificate", "Certificates", "certified_fit"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Certificate:
-    """What one booster measured. `risk` starts before round 1; the rest has one entry a round."""
+    """What one booster measured on its training sample, round by round.
+
+    Attributes
+    ----------
+    risk : array
+        The mean surrogate loss before round 1, then after each round.
+    promised : array
+        The fall in risk that Theorem 1 guarantees for each round.
+    edge, compliance, mean_weight : arrays
+        The measurements, taken before each round, from which its promise follows.
+    stopped : {"rounds spent", "validation", "no edge left"}
+        Why there was no further round.
+
+    Examples
+    --------
+    >>> from modalit import ModaBoostClassifier, datasets
+    >>> X, y, weight = datasets.long_servedio()
+    >>> certificate = ModaBoostClassifier("tree").fit(X, y, weight).certificate_
+    >>> certificate.holds, certificate.stopped
+    (True, 'no edge left')
+    """
 
     loss: Loss
     risk: Floats
@@ -29,22 +55,94 @@ class Certificate:
     mean_weight: Floats
     stopped: Literal["rounds spent", "validation", "no edge left"]
 
+    def __post_init__(self) -> None:
+        check_record(self)
+
     @property
     def holds(self) -> bool:
         """Whether every round lowered the risk by its promise, up to rounding."""
-        return bool(np.all(-np.diff(self.risk) >= self.promised - 1e-12 * abs(self.risk[0])))
+        return bool(kept(self).all())
+
+    def rounds_bound(self, theta: float, epsilon: float) -> float:
+        """The rounds within which Theorem 1 brings the share of margins ≤ θ below ε.
+
+        It takes the least edge of the run for the weak learner's, and assumes that later rounds
+        would be no worse than the worst so far. It is inf where the theorem says nothing.
+        """
+        return bound_from_run(self, theta, epsilon)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw each round's fall in risk and its promise on Matplotlib axes, and return them."""
+        return plot_rounds(self, ax)
+
+    def __repr__(self) -> str:
+        return summary(self)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Certificates:
-    """The certificates of a model with several boosters inside, by class or by member."""
+def kept(certificate: Certificate) -> Bools:
+    """Which rounds kept their promise."""
+    rounding = 1e-12 * (abs(certificate.risk[0]) + abs(certificate.loss.floor))
+    return -np.diff(certificate.risk) >= certificate.promised - rounding
 
-    parts: dict[str, "Certificate | Certificates"]
 
-    @property
-    def holds(self) -> bool:
-        """Whether every part holds."""
-        return all(part.holds for part in self.parts.values())
+REASONS = {
+    "rounds spent": "raise n_rounds to go on",
+    "validation": "more rounds did not lower the loss on held-out rows",
+    "no edge left": "no step that the model's options allow would lower the risk",
+}
+
+
+def check_record(record: Certificate) -> None:
+    """Refuse what no run can have measured, as a damaged file might hold."""
+    if not (isinstance(record.stopped, str) and record.stopped in REASONS):
+        raise ValueError(f"A fit stops for one of {list(REASONS)}, not {record.stopped!r}.")
+    for name in ("risk", *Promise._fields):
+        values = getattr(record, name)
+        if not (isinstance(values, np.ndarray) and values.dtype == float and values.ndim == 1):
+            raise ValueError(f"The certificate's {name} must be a flat array of floats.")
+        if not np.isfinite(values).all():
+            raise ValueError(f"The certificate's {name} must be finite.")
+        if name != "risk" and len(values) != len(record.risk) - 1:
+            raise ValueError(f"The certificate's {name} must have one entry fewer than its risk.")
+    shares = np.append(record.edge, record.mean_weight)
+    if (shares <= 0).any() or (shares > 1 + 1e-6).any():
+        raise ValueError("The certificate's edge and mean_weight must lie in (0, 1].")
+    if (record.promised < 0).any() or (record.compliance <= 0).any():
+        raise ValueError("The certificate's promised and compliance must be positive.")
+
+
+def headline(certificate: Certificate) -> str:
+    rounds, broken = len(certificate.promised), np.flatnonzero(~kept(certificate))
+    verdict = f"FAILS, first in round {broken[0] + 1} of" if len(broken) else "holds over"
+    return f"{verdict} {rounds} round{'s' * (rounds != 1)}"
+
+
+def summary(certificate: Certificate) -> str:
+    first, last, promised = certificate.risk[0], certificate.risk[-1], certificate.promised.sum()
+    lines = {
+        "stopped": f"{certificate.stopped} ({REASONS[certificate.stopped]})",
+        "risk": f"{first:.4g} → {last:.4g}, a fall of {first - last:.4g}; {promised:.4g} promised",
+    }
+    for name in ("edge", "compliance") if len(certificate.edge) else ():
+        values = getattr(certificate, name)
+        lines[name] = f"least {values.min():.3g}, median {np.median(values):.3g}"
+    title = f"Certificate for the {certificate.loss.name} loss: {headline(certificate)}"
+    return "\n".join([title, *(f"  {name:<12}{text}" for name, text in lines.items())])
+
+
+def plot_rounds(certificate: Certificate, ax: Any) -> Any:
+    from matplotlib.ticker import MaxNLocator
+
+    from modalit._display.figures import COLORS, new_axes
+
+    ax, rounds = new_axes(ax), np.arange(1, len(certificate.risk))
+    color, marker = COLORS.get(certificate.loss.name, "black"), "." if len(rounds) < 60 else ""
+    ax.plot(rounds, -np.diff(certificate.risk), marker + "-", color=color, label="delivered")
+    ax.plot(rounds, certificate.promised, marker + "--", color=COLORS["other"], label="promised")
+    ax.set(xlabel="round", ylabel="fall in risk", yscale="log", xlim=(0, len(rounds) + 1))
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    ax.legend()
+    return ax
 
 
 def certified_fit(
@@ -72,3 +170,111 @@ def certified_fit(
         mean_weight,
         "rounds spent" if len(promises) == n_rounds else "no edge left",
     )
+
+
+def bound_from_run(run: Certificate, theta: float, epsilon: float) -> float:
+    """U⁻¹ of the compliance needed. Beyond the run, U grows by its smallest term."""
+    if not (theta >= 0 and 0 < epsilon <= 1):
+        raise ValueError(f"Give theta ≥ 0 and 0 < epsilon ≤ 1, not {theta!r} and {epsilon!r}.")
+    if len(run.edge) == 0:
+        return math.inf
+    needed = compliance_needed(run.loss, float(run.risk[0]), float(run.edge.min()), theta, epsilon)
+    # Each round's compliance, less what the learning rate and the L2 penalty took from it.
+    terms = run.promised / (run.loss.kappa / 2 * (run.edge * run.mean_weight) ** 2)
+    U, least = np.cumsum(terms), float(terms.min())
+    if needed <= U[-1]:
+        return int(np.searchsorted(U, needed)) + 1
+    more = (needed - float(U[-1])) / least if least > 0 else math.inf
+    return len(U) + math.ceil(more) if math.isfinite(more) else math.inf
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Certificates:
+    """The certificates of a model with several boosters inside, by class or by member.
+
+    `certificates[name]` is one part, a loop visits every part, and `parts` maps names to parts.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from modalit import ModaBoostClassifier
+    >>> model = ModaBoostClassifier("tree", random_state=0).fit(*load_iris(return_X_y=True))
+    >>> len(model.certificate_), model.certificate_[2].holds
+    (3, True)
+    """
+
+    parts: dict[str, "Certificate | Certificates"]
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.parts, dict) and self.parts):
+            raise ValueError("Certificates needs a dict of at least one part.")
+        for name, part in self.parts.items():
+            if not (isinstance(name, str) and isinstance(part, Certificate | Certificates)):
+                raise ValueError(f"The part {name!r} must be a certificate under a text name.")
+
+    @property
+    def holds(self) -> bool:
+        """Whether every part holds."""
+        return all(part.holds for part in self)
+
+    def rounds_bound(self, theta: float, epsilon: float) -> float:
+        """The largest bound of any part. Each speaks of its own booster's margins."""
+        return max(part.rounds_bound(theta, epsilon) for part in self)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the fall against the promise, for every round of every part. Return the axes."""
+        return plot_parts(self, ax)
+
+    def __getitem__(self, name: object) -> "Certificate | Certificates":
+        if name not in self:
+            raise KeyError(f"There is no part {name!r}. Choose one of {list(self.parts)}.")
+        return self.parts[str(name)]
+
+    def __contains__(self, name: object) -> bool:
+        return str(name) in self.parts
+
+    def __iter__(self) -> Iterator["Certificate | Certificates"]:
+        return iter(self.parts.values())
+
+    def __len__(self) -> int:
+        return len(self.parts)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        hint = ""
+        if name in [field.name for field in fields(Certificate)]:
+            hint = f" Each booster has its own: index by one of {list(self.parts)} first."
+        raise AttributeError(f"Certificates has no attribute {name!r}.{hint}")
+
+    def __repr__(self) -> str:
+        verdict = "all hold" if self.holds else "NOT all hold"
+        return f"Certificates of {len(boosters(self))} boosters: {verdict}\n{outline(self)}"
+
+
+def boosters(part: Certificate | Certificates) -> list[Certificate]:
+    if isinstance(part, Certificate):
+        return [part]
+    return [booster for inner in part for booster in boosters(inner)]
+
+
+def outline(certificates: Certificates) -> str:
+    lines = [
+        f"{name}: {headline(part)}, risk {part.risk[-1]:.4g}; stopped: {part.stopped}"
+        if isinstance(part, Certificate)
+        else f"{name}:\n{outline(part)}"
+        for name, part in certificates.parts.items()
+    ]
+    return indent("\n".join(lines), "  ")
+
+
+def plot_parts(certificates: Certificates, ax: Any) -> Any:
+    from modalit._display.figures import COLORS, new_axes
+
+    ax, runs = new_axes(ax), boosters(certificates)
+    promised = np.concatenate([run.promised for run in runs])
+    fall = np.concatenate([-np.diff(run.risk) for run in runs])
+    color, diagonal = COLORS.get(runs[0].loss.name, "black"), np.sort(promised)
+    ax.plot(promised, fall, ".", color=color, label=f"the rounds of {len(runs)} boosters")
+    ax.plot(diagonal, diagonal, "--", color=COLORS["other"], label="exactly as promised")
+    ax.set(xlabel="promised fall in risk", ylabel="delivered fall", xscale="log", yscale="log")
+    ax.legend()
+    return ax

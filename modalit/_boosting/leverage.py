@@ -1,6 +1,6 @@
 """How far to step along a weak hypothesis.
 
-From the chapter book/boosting/modaboost.md (fingerprint 73eaf02d).
+From the chapter book/boosting/modaboost.md (fingerprint fea8fa03).
 """
 
 import numpy as np
@@ -41,10 +41,10 @@ def exact_leverage(scores: Scores, round_: Round, sums: Sums) -> Floats:
         short = gap > tolerance
         low, high = np.where(short, step, low), np.where(short, high, step)
         # Zero slope means that the step has run past the end of a bounded link.
-        done = ((np.abs(gap) <= tolerance) & (slope > 0)) | (low >= high * (1 - 1e-14))
+        done = ((np.abs(gap) <= tolerance) & (slope > 0)) | (low >= high * (1 - 1e-15))
         if done.all():
             return sign * step
         newton = step + gap / np.maximum(slope, np.abs(gap) / (8 * step + TINY) + TINY)
         inside = (low < newton) & (newton < high)
         step = np.where(done, step, np.where(inside, newton, np.minimum((low + high) / 2, 8 * low)))
-    return sign * low
+    return sign * np.where(done, step, low)

@@ -1,4 +1,7 @@
-"""What every fitted model can do, whatever its architecture."""
+"""What every fitted model can do, whatever its architecture.
+
+From the chapter book/boosting/modaboost.md (fingerprint 14108430).
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator

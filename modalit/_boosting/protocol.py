@@ -1,8 +1,12 @@
-"""What passes between the booster and an architecture."""
+"""What passes between the booster and an architecture.
+
+From the chapter book/boosting/modaboost.md (fingerprint d7ae924b).
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from sklearn.base import BaseEstimator
@@ -13,6 +17,7 @@ from modalit._tables.schema import Schema
 from modalit._types import Floats, Ints, Matrix
 
 __all__ = ["Architecture", "Oracle", "Round", "Sample"]
+
 
 T = TypeVar("T")
 
@@ -34,9 +39,9 @@ class Sample:
     _whole: "Sample | None" = None
     _cache: dict[Hashable, Any] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def least_gain(self) -> float:
-        """A step has no edge if (Σ residual · h)² / (max h² · Σ weight) is not above this."""
+        """No edge is left if (Σ residual · h)² / (max h² · Σ weight) on a region is ≤ this."""
         return 1e-16 * float(self.weight.sum())
 
     def shared(self, key: Hashable, prepare: Callable[["Sample"], T]) -> T:
