@@ -42,6 +42,8 @@ sphinx:
     nb_eval_name_regex: ".+"
     myst_heading_anchors: 3
 
+    add_module_names: false
+    toc_object_entries_show_parents: hide
     autodoc_member_order: bysource
     autodoc_typehints: none
     default_role: literal
