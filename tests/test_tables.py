@@ -128,6 +128,7 @@ def test_arrays_and_lists_need_no_table_library():
         (["$1,200.50", "($3.00)", "-$4", "1,00,000"], [1200.5, -3, -4, 1e5]),
         (["1\u00a0234,5 €", "−2,5", "3,5-"], [1234.5, -2.5, -3.5]),
         (["12%", "0.5%", "1e2", "-inf"], [0.12, 0.005, 100, -np.inf]),
+        (["１２．５", "3"], [12.5, 3]),
         ([1.5, "?", 2], [1.5, nan, 2]),
     ],
 )
@@ -141,6 +142,11 @@ def test_numbers_in_text(texts, numbers):
 def test_an_ambiguous_comma_is_reported_with_its_reading():
     with pytest.warns(UserWarning, match="'1,234' as 1234.0"):
         read(["12", "1,234"])
+
+
+def test_a_file_read_with_the_wrong_separator_is_reported():
+    with pytest.warns(UserWarning, match="single column, named 'a;b'"):
+        Schema.infer(pd.read_csv(io.StringIO("a;b\n1;x\n")))
 
 
 def test_a_stray_word_among_numbers_is_named():

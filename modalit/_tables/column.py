@@ -1,4 +1,7 @@
-"""One column: how its cells become numbers, and how a number is shown again."""
+"""One column: how its cells become numbers, and how a number is shown again.
+
+From the chapter book/appendix/tables.md (fingerprint 97a07eca).
+"""
 
 import re
 from dataclasses import dataclass
@@ -17,6 +20,7 @@ from modalit._tables.values import NOTATIONS, category_name, read_value, seconds
 from modalit._types import Floats
 
 __all__ = ["Column", "Kind", "own_kind"]
+
 
 Kind = Literal["number", "boolean", "date", "duration", "category", "ignored"]
 
@@ -142,10 +146,10 @@ class Column:
     def _category_codes(self, cells: Cells) -> Floats:
         names = [category_name(value) for value in cells.values]
         codes = np.array([self._code_of_name.get(name, np.nan) for name in names], float)
-        for i in np.flatnonzero(np.isnan(codes)):
-            if isinstance(cells.values[i], str) or (number := exact_number(names[i])) is None:
-                continue
-            if not (self._code_of_number or cells.categorical) and np.isnan(codes).all():
-                self._check_kind("number", cells.values[i:][:6].tolist())
+        typed = [i for i in np.flatnonzero(np.isnan(codes)) if not isinstance(cells.values[i], str)]
+        numbers = {i: n for i in typed if (n := exact_number(names[i])) is not None}
+        if numbers and np.isnan(codes).all() and not (self._code_of_number or cells.categorical):
+            self._check_kind("number", [names[i] for i in numbers])
+        for i, number in numbers.items():
             codes[i] = self._code_of_number.get(number, np.nan)
         return codes

@@ -1,4 +1,7 @@
-"""Decide what a column is from the cells that it has in training."""
+"""Decide what a column is from the cells that it has in training.
+
+From the chapter book/appendix/tables.md (fingerprint b1b664c3).
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -14,6 +17,7 @@ from modalit._tables.values import NOTATIONS, Reading, category_name, read_value
 from modalit._types import Bools
 
 __all__ = ["infer_column", "look_alike"]
+
 
 FEW = 20  # so many distinct values are cheap as categories, whatever they are
 SAMPLED = 1000  # distinct values from which a notation is chosen

@@ -1,4 +1,7 @@
-"""Labels and sample weights."""
+"""Labels and sample weights.
+
+From the chapter book/appendix/tables.md (fingerprint 00fb5127).
+"""
 
 from decimal import Decimal
 from typing import Any
@@ -50,7 +53,7 @@ def label_cells(y: Any, name: str) -> Cells:
     if hasattr(y, "factorize") and not isinstance(y.dtype, np.dtype):  # pandas' own types
         codes, values = y.factorize()
         return Cells(np.asarray(values), codes)
-    if hasattr(y, "to_pylist") and getattr(y, "null_count", 0):  # Arrow
+    if hasattr(y, "to_pylist") and hasattr(y, "null_count") and y.null_count:  # Arrow
         y = y.to_pylist()
     array = y if isinstance(y, np.ma.MaskedArray) else np.asarray(y)
     if isinstance(y, list | tuple) and array.dtype.kind in "SU" and len(set(map(type, y))) > 1:
@@ -91,7 +94,8 @@ def used_labels(y: Any, counted: Bools, name: str) -> tuple[NDArray[Any], Ints]:
         )
     if (bad := np.append(missing, True)[codes] & counted).any():
         raise ValueError(f"{name} is missing in {count_and_first(bad)}. Drop those rows.")
-    if (bad := (np.isinf(numbers) | (numbers != np.round(numbers)))[codes] & counted).any():
+    fractional = np.isinf(numbers) | (numbers != np.round(numbers))
+    if fractional.any() and (bad := fractional[codes] & counted).any():
         raise ValueError(
             f"Unknown label type: {name} is continuous. It is not a whole number in "
             f"{count_and_first(bad)}. If these numbers name classes, convert them to text."

@@ -1,4 +1,7 @@
-"""The limits on input, and how its doubtful parts are reported."""
+"""The limits on input, and how its doubtful parts are reported.
+
+From the chapter book/appendix/tables.md (fingerprint f25dd37e).
+"""
 
 import sys
 import warnings
@@ -6,6 +9,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 __all__ = ["MAX_CATEGORIES", "MAX_CLASSES", "MAX_COLUMNS", "MAX_DENSE_CELLS", "some", "warn"]
+
 
 MAX_CLASSES = 1_000
 MAX_CATEGORIES = 1_000_000  # in one column

@@ -1,7 +1,11 @@
-"""One view of the tables of NumPy, SciPy, pandas, Polars and Arrow."""
+"""One view of the tables of NumPy, SciPy, pandas, Polars and Arrow.
+
+From the chapter book/appendix/tables.md (fingerprint 35d7acdd).
+"""
 
 import sys
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,6 +56,7 @@ def distinct(cells: Cells) -> Cells:
 def array_cells(values: NDArray[Any]) -> Cells:
     if isinstance(values, np.ma.MaskedArray):
         cells = distinct(Cells(values.data))
+        assert cells.codes is not None
         return cells._replace(codes=np.where(np.ma.getmaskarray(values), -1, cells.codes))
     return Cells(values)
 
@@ -110,8 +115,9 @@ def pandas_cells(series: Any) -> Cells:
 def open_pandas(X: Any) -> Table:
     plain = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in X.dtypes.tolist())
     names = [str(name) for name in X.columns.tolist()]
+    columns = cache(lambda: [series for _, series in X.items()])
     return Table(
-        X.shape, names, lambda j: pandas_cells(X.iloc[:, j]), X.to_numpy if plain else None
+        X.shape, names, lambda j: pandas_cells(columns()[j]), X.to_numpy if plain else None
     )
 
 

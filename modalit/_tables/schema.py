@@ -1,5 +1,9 @@
-"""What the columns of a table are, and how they become numbers."""
+"""What the columns of a table are, and how they become numbers.
 
+From the chapter book/appendix/tables.md (fingerprint 089fc8e0).
+"""
+
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -68,6 +72,11 @@ class Schema:
         names = [f"x{j}" for j in range(table.shape[1])]
         if table.names is None and table.numbers is not None:
             return cls(tuple(map(Column, names)))
+        if table.names and len(table.names) == 1 and re.search(r"[;|\t]", table.names[0]):
+            warn(
+                f"X has a single column, named {some(table.names)}. If that is a whole header, "
+                "read the file again with its separator, as in read_csv(path, sep=';')."
+            )
         rows = slice(None) if weight is None or weight.all() else weight > 0
         columns = []
         for j, name in enumerate(unique_names(table.names or []) if named else names):

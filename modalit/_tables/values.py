@@ -1,7 +1,11 @@
-"""What one cell holds: a number, a date or a duration, even when it is written as text."""
+"""What one cell holds: a number, a date or a duration, even when it is written as text.
+
+From the chapter book/appendix/tables.md (fingerprint 9672d30d).
+"""
 
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Complex, Real
@@ -14,11 +18,14 @@ from modalit._types import Floats
 
 __all__ = ["NOTATIONS", "Reading", "category_name", "is_missing", "read_value", "seconds"]
 
+
 Reading = tuple[str, float]  # a kind, and the encoded value
 
 NOTATIONS = ("1,234.5", "1.234,5", "month first", "day first", "year first", "h:mm:ss")
 GAPS = {"", "?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "\\n",
         "none", "missing", "unknown", "#n/a", "#div/0!", "#value!", "#ref!", "#num!"}  # fmt: skip
+
+PLAIN = {code + 0xFEE0: code for code in range(33, 127)} | {ord("−"): ord("-")}  # full-width signs
 
 
 def number_pattern(group: str, point: str) -> re.Pattern[str]:
@@ -74,8 +81,17 @@ def parse_clock(text: str) -> Reading | None:
     return "duration", days * 86400 + hours * 3600 + minutes * 60 + rest
 
 
+def read_moment(moment: datetime) -> Reading:
+    if moment.tzinfo is None:
+        return "date", moment.replace(tzinfo=UTC).timestamp()
+    return "zoned date", moment.timestamp()
+
+
 def parse_date(text: str, notation: str) -> Reading | None:
     """A date. The notation gives the order of its parts only where the text leaves it open."""
+    if text[4:8:3] == "--" and text[10:11] in " t":  # the usual form, which has a faster parser
+        with suppress(ValueError):
+            return read_moment(datetime.fromisoformat(text.upper()))
     if not (match := DATE.fullmatch(text)):
         return None
     parts = re.split(r"[-/., ]+", match["date"])
@@ -104,7 +120,7 @@ def parse_date(text: str, notation: str) -> Reading | None:
 
 
 def read_text(text: str, notation: str) -> Reading:
-    text = " ".join(text.lower().replace("−", "-").split())
+    text = " ".join((text if text.isascii() else text.translate(PLAIN)).lower().split())
     if text in GAPS:
         return "missing", np.nan
     if len(text) > 64:
@@ -149,10 +165,7 @@ def read_value(value: Any, notation: str) -> Reading:
     value = getattr(value, "start_time", value)  # of a pandas Period
     if not isinstance(value, date):
         return "text", np.nan
-    moment = value if isinstance(value, datetime) else datetime.combine(value, time())
-    if moment.tzinfo is None:
-        return "date", moment.replace(tzinfo=UTC).timestamp()
-    return "zoned date", moment.timestamp()
+    return read_moment(value if isinstance(value, datetime) else datetime.combine(value, time()))
 
 
 def category_name(value: Any) -> str:
