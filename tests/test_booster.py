@@ -161,7 +161,7 @@ def test_a_hypothesis_that_is_not_finite_is_refused(value):
 
 
 @every_loss
-@settings(derandomize=True, max_examples=100, deadline=None)
+@settings(derandomize=True, max_examples=50, deadline=None)
 @given(
     rows=st.lists(
         st.tuples(

@@ -1,6 +1,6 @@
 """The record that lets a fit vouch for Theorem 1.
 
-From the chapter book/boosting/certificate.md (fingerprint e945857c).
+From the chapter book/boosting/certificate.md (fingerprint 8e512b57).
 """
 
 import math
@@ -139,7 +139,8 @@ def plot_rounds(certificate: Certificate, ax: Any) -> Any:
     color, marker = COLORS.get(certificate.loss.name, "black"), "." if len(rounds) < 60 else ""
     ax.plot(rounds, -np.diff(certificate.risk), marker + "-", color=color, label="delivered")
     ax.plot(rounds, certificate.promised, marker + "--", color=COLORS["other"], label="promised")
-    ax.set(xlabel="round", ylabel="fall in risk", yscale="log", xlim=(0, len(rounds) + 1))
+    ax.set(xlabel="round", ylabel="fall in risk", xlim=(0, len(rounds) + 1))
+    ax.set_yscale("log" if len(rounds) else "linear")
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     ax.legend()
     return ax
@@ -275,6 +276,7 @@ def plot_parts(certificates: Certificates, ax: Any) -> Any:
     color, diagonal = COLORS.get(runs[0].loss.name, "black"), np.sort(promised)
     ax.plot(promised, fall, ".", color=color, label=f"the rounds of {len(runs)} boosters")
     ax.plot(diagonal, diagonal, "--", color=COLORS["other"], label="exactly as promised")
-    ax.set(xlabel="promised fall in risk", ylabel="delivered fall", xscale="log", yscale="log")
+    scale = "log" if len(fall) else "linear"
+    ax.set(xlabel="promised fall in risk", ylabel="delivered fall", xscale=scale, yscale=scale)
     ax.legend()
     return ax

@@ -1,6 +1,6 @@
 """What every fitted model can do, whatever its architecture.
 
-From the chapter book/boosting/modaboost.md (fingerprint 14108430).
+From the chapter book/boosting/modaboost.md (fingerprint 996f69a7).
 """
 
 from abc import ABC, abstractmethod
@@ -24,8 +24,8 @@ class Model(ABC):
     `raw_score` and `explain` take the user's table. The rest take it encoded as numbers.
     """
 
-    schema: Schema
-    loss: Loss
+    schema: Schema  #: the columns seen in training
+    loss: Loss  #: the loss whose link turns a score into a probability
 
     @abstractmethod
     def stages(self, X: Matrix) -> Iterator[Floats]:

@@ -1,6 +1,6 @@
 """What passes between the booster and an architecture.
 
-From the chapter book/boosting/modaboost.md (fingerprint d7ae924b).
+From the chapter book/boosting/modaboost.md (fingerprint 7bf9917d).
 """
 
 from abc import ABC, abstractmethod
@@ -30,12 +30,12 @@ class Sample:
     them, but counts them into its regions, so that they get the score of an unseen row.
     """
 
-    X: Matrix
-    weight: Floats
-    schema: Schema
-    loss: Loss
-    seed: int = 0
-    threads: int = 1
+    X: Matrix  #: the table as numbers, NaN where a value is missing; never write to it
+    weight: Floats  #: the sample weight of each row, on any scale
+    schema: Schema  #: the name and kind of each column
+    loss: Loss  #: the loss that is being boosted
+    seed: int = 0  #: the only source of randomness that an oracle may use
+    threads: int = 1  #: how many threads it may use; its results must not depend on this
     _whole: "Sample | None" = None
     _cache: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -57,14 +57,14 @@ class Sample:
 class Round(NamedTuple):
     """One step, or several on disjoint parts of the sample, each with its own leverage."""
 
-    rows: Ints | None = None  # the rows it touches, each once; None for all
-    h: Floats | None = None  # the weak hypothesis on those rows; None for the constant 1
-    part: Ints | None = None  # which step each of those rows belongs to; None for one step
+    rows: Ints | None = None  #: the rows it touches, each once; None for all
+    h: Floats | None = None  #: the weak hypothesis on those rows; None for the constant 1
+    part: Ints | None = None  #: which step each of those rows belongs to; None for one step
     n_parts: int = 1
-    one_region: bool = True  # the steps share `rows` as their region; else each part is its own
-    l2: float = 0.0  # a penalty of l2 · leverage² / 2, in units of weight
-    newton: bool = False  # try one Newton step before solving for the leverage
-    shrink: bool = True  # apply the learning rate
+    one_region: bool = True  #: the steps share `rows` as their region; else each has its own
+    l2: float = 0.0  #: a penalty of l2 · leverage² / 2, in units of weight
+    newton: bool = False  #: try one Newton step before solving for the leverage
+    shrink: bool = True  #: apply the learning rate
 
 
 class Oracle(Protocol):
@@ -83,7 +83,7 @@ class Oracle(Protocol):
 class Architecture(BaseEstimator, ABC):
     """The options of one kind of model. A subclass is a dataclass whose fields are the options."""
 
-    default_learning_rate = 1.0
+    default_learning_rate = 1.0  #: what the classifier uses when `learning_rate` is None
 
     @abstractmethod
     def start(self, sample: Sample) -> Oracle:

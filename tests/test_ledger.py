@@ -1,0 +1,44 @@
+"""Every section, function and check that the ledger names is in the chapter that it names."""
+
+import ast
+import re
+
+import pytest
+
+from book._tools.chapters import ROOT, read
+
+LEDGER = ROOT / "book" / "appendix" / "ledger.md"
+ROWS = [
+    [cell.strip() for cell in line.strip("|").split("|")]
+    for line in LEDGER.read_text(encoding="utf-8").splitlines()
+    if line.startswith("| ") and not line.startswith("| claim |")
+]
+
+
+def checks(nodes):
+    """The text and kind of each check. Of a formatted text, only the fixed part counts."""
+    for call in nodes:
+        if isinstance(call, ast.Call) and getattr(call.func, "id", "").startswith("check_"):
+            pieces = getattr(call.args[0], "values", call.args[:1])
+            text = "".join(str(piece.value) for piece in pieces if isinstance(piece, ast.Constant))
+            symbolic = call.func.id == "check_identity" or "kind='symbolic'" in ast.unparse(call)
+            yield text.strip(": "), "symbolic" if symbolic else "numeric"
+
+
+def test_the_ledger_has_rows_of_every_kind():
+    assert {kind for *_, kind in ROWS} == {"symbolic", "numeric", "prose"}
+
+
+@pytest.mark.parametrize(("claim", "where", "check", "kind"), ROWS, ids=range(len(ROWS)))
+def test_a_row_names_what_exists(claim, where, check, kind):
+    page, anchor = re.search(r"\]\(([^)#]+)#?([^)]*)\)", where).groups()
+    cells = read(LEDGER.parent / page).cells
+    prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    nodes = list(ast.walk(ast.parse(code)))
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    anchors = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings]
+    defined = {n.name for n in nodes if isinstance(n, ast.FunctionDef | ast.ClassDef | ast.alias)}
+    assert anchor in ["", *anchors], claim
+    assert set(re.findall(r"`(\w+)`", where)) <= defined, claim
+    assert (check, kind) in {("", "prose"), *checks(nodes)}, claim
