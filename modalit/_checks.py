@@ -1,4 +1,7 @@
-"""Checks that stop a chapter when one of its claims is false."""
+"""Checks that stop a chapter when one of its claims is false.
+
+From the chapter book/appendix/checks.md (fingerprint 03bc77c3).
+"""
 
 from collections.abc import Iterable
 from typing import Any

@@ -1,4 +1,7 @@
-"""What the booster needs to know about a loss."""
+"""What the booster needs to know about a loss.
+
+From the chapter book/losses/links.md (fingerprint a80f25fa).
+"""
 
 from abc import ABC, abstractmethod
 

@@ -1,4 +1,7 @@
-"""The four losses of the book."""
+"""The four losses of the book.
+
+From the chapter book/losses/links.md (fingerprint 52a59548).
+"""
 
 from fractions import Fraction
 

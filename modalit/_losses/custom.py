@@ -1,4 +1,7 @@
-"""A loss of the user's own."""
+"""A loss of the user's own.
+
+From the chapter book/losses/custom.md (fingerprint d2eec41d).
+"""
 
 import math
 from typing import Any, Self

@@ -1,4 +1,7 @@
-"""Formulas in one variable as plain trees, which can be stored, checked and evaluated safely."""
+"""Formulas in one variable as plain trees, which can be stored, checked and evaluated safely.
+
+From the chapter book/losses/custom.md (fingerprint 34d97c68).
+"""
 
 import math
 import numbers
@@ -57,7 +60,7 @@ def number_leaf(number: Any) -> str:
     if not math.isfinite(value := float(number)):
         raise ValueError(f"The numbers in a loss must be finite, not {value}.")
     simple = Fraction(value).limit_denominator(10**6)
-    return str(simple if float(simple) == value else Fraction(repr(value)))
+    return str(simple if math.isclose(simple, value, rel_tol=1e-15) else Fraction(repr(value)))
 
 
 def trees_of(*expressions: Any) -> tuple[Expression, ...]:
@@ -135,7 +138,7 @@ def constants(tree: Expression) -> set[Fraction]:
 
 def cost(tree: Expression) -> int:
     """The work of one evaluation, counted roughly in multiplications."""
-    prices = dict.fromkeys(FUNCTIONS, 10) | {"Pow": 6, "erf": 40, "Abs": 1, "sign": 1}
+    prices = dict.fromkeys(FUNCTIONS, 10) | {"Pow": 6, "erf": 100, "Abs": 1, "sign": 1}
     return sum(prices.get(node, 1) for node in nodes(tree))
 
 

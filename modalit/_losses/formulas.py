@@ -1,4 +1,7 @@
-"""The four losses of the book, as SymPy formulas."""
+"""The four losses of the book, as SymPy formulas.
+
+From the chapter book/losses/properness.md (fingerprint 40b490d5).
+"""
 
 from typing import NamedTuple
 

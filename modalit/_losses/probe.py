@@ -1,4 +1,7 @@
-"""Measure a user's loss at high precision, and refuse it where it breaks an assumption."""
+"""Measure a user's loss at high precision, and refuse it where it breaks an assumption.
+
+From the chapter book/losses/custom.md (fingerprint fe5f7f22).
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -15,7 +18,7 @@ __all__ = ["EDGES", "KINDS", "Definition", "Probe", "least_weight", "place", "ta
 KINDS = {"partial_losses": 2, "bayes_risk": 1, "weight": 1}  # and the formulas that each takes
 EDGES = (0, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, 690)  # log odds
 SPAN = math.log(1e7)  # how far the weight may stray from its typical value
-BUDGET = 4_000_000  # multiplications: a count, not a clock, so every machine gives one verdict
+BUDGET = 2_000_000  # multiplications: a count, not a clock, so every machine gives one verdict
 
 
 class Definition(NamedTuple):
@@ -66,7 +69,7 @@ class Probe:
         from mpmath import MPContext
 
         self.definition, self.mp = definition, MPContext()  # a precision of its own
-        self.price, self.spent = 20 + sum(map(cost, definition.trees)), 0.0
+        self.price, self.spent = 40 + sum(map(cost, definition.trees)), 0.0
         self.log_weights: dict[float, float] = {}
         self.losses: dict[float, tuple[float, float]] = {}  # ℓ₋₁ and ℓ₁, if the user fixed them
         central = logit(np.array([2, 1, 3, 4, 5, 6, 7]) / 8).tolist()
@@ -134,7 +137,7 @@ class Probe:
         return weight if abs(weight) > noise else 0
 
     def values(self, t: float, u: Any) -> list[Any]:
-        self.spent += self.price * (1 + abs(t) / 64) ** 1.5
+        self.spent += self.price * (1 + abs(t) / 256) ** 1.5
         if self.spent > BUDGET:
             raise ValueError(
                 f"The loss is too intricate to tabulate: the work ran out near {place(t)}. Give "

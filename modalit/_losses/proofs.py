@@ -1,4 +1,7 @@
-"""Ask SymPy about a user's loss, in a process of its own that ends when its time is up."""
+"""Ask SymPy about a user's loss, in a process of its own that ends when its time is up.
+
+From the chapter book/losses/custom.md (fingerprint e1071a7a).
+"""
 
 import inspect
 import json
@@ -73,7 +76,7 @@ for finding in derive(*json.load(sys.stdin)):
 
 
 def prove(definition: Definition, seconds: float) -> dict[str, Any]:
-    """The findings of `derive` that arrive in time. A thread could not be stopped; a process can."""
+    """The findings of `derive` that arrive in time."""
     if getattr(sys, "frozen", False) or not sys.executable:
         return {}  # a bundled application has no interpreter to start
     try:

@@ -1,4 +1,7 @@
-"""The losses that have a name."""
+"""The losses that have a name.
+
+From the chapter book/losses/links.md (fingerprint 39d9d134).
+"""
 
 from modalit._losses.base import Loss
 from modalit._losses.builtin import AsymmetricLoss, MatusitaLoss, SquareLoss

@@ -1,4 +1,7 @@
-"""A loss as JSON, and back, without running any code from the file."""
+"""A loss as JSON, and back, without running any code from the file.
+
+From the chapter book/losses/custom.md (fingerprint e0a4f297).
+"""
 
 import json
 from typing import Any

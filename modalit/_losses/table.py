@@ -1,4 +1,7 @@
-"""A user's loss as a table of polynomials in the score, which is quick to evaluate."""
+"""A user's loss as a table of polynomials in the score, which is quick to evaluate.
+
+From the chapter book/losses/custom.md (fingerprint 3c1602ad).
+"""
 
 import math
 import threading
@@ -139,6 +142,7 @@ def build_half(fitted: list[Panel], kappa: float, decay: float) -> Half:
     widths = np.exp(np.clip(log_width, -700, 695))
     rest = math.exp(log_speed[-1, -1] - t[-1, -1] - decay * (EDGES[-1] - t[-1, -1])) / decay
     heights = np.cumsum(np.append(-widths * G.sum(axis=0), rest)[::-1])[::-1].copy()
+    heights[-1] = 0  # past the table, the probability is 0 and the loss is at its floor
     knots = np.append(0, np.cumsum(widths))
     reach = float(knots[-1]) if decay > 1.005 else math.inf
     return Half(knots, np.append(widths, 1), heights, np.pad(G, [(0, 0), (0, 1)]), reach)
