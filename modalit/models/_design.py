@@ -1,4 +1,7 @@
-"""Turn an encoded table into finite numbers on one scale, for models that add or subtract them."""
+"""Turn an encoded table into finite numbers on one scale, for models that add or subtract them.
+
+From the chapter book/models/linear.md (fingerprint 82abdfd7).
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""The laws that every architecture must obey, as one function that tries them all."""
+"""The laws that every architecture must obey, as one function that tries them all.
+
+From the chapter book/models/sixth.md (fingerprint 8b813691).
+"""
 
 from collections.abc import Callable
 from dataclasses import replace

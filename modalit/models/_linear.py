@@ -1,4 +1,7 @@
-"""The linear separator."""
+"""The linear separator.
+
+From the chapter book/models/linear.md (fingerprint d9cc95f2).
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -157,17 +160,19 @@ class DampedOracle:
     def __init__(self, sample: Sample, design: Design, Z: Floats) -> None:
         self.sample, self.design, self.Z = sample, design, Z
         self.H, self.steps = np.zeros(len(Z)), [np.empty((0, Z.shape[1]))]
-        steepest = sample.weight.sum() / sample.loss.kappa  # the most curvature along one feature
-        self.damping, self.least = 8 * steepest, 1e-12 * steepest
+        total, kappa = sample.weight.sum(), sample.loss.kappa
+        self.damping, self.least = 8 * (total + Z.shape[1]) / kappa, 1e-12 * total / kappa
 
-    def propose(self, residual: Floats) -> Round:
-        curvature = self.sample.weight * self.sample.loss._curvature(self.H)
-        damping = np.full(self.Z.shape[1], self.damping + self.least)
+    def propose(self, residual: Floats) -> Round | None:
+        weight, correlation = self.sample.weight, residual @ self.Z
+        if self.damping < self.least and np.abs(correlation).max() < 1e-7 * weight.sum():
+            return None  # what is left is the rounding error of columns that repeat each other
+        curvature = weight * self.sample.loss._curvature(self.H)
+        damping = np.full(len(correlation), self.damping + self.least)
         damping[0] = self.least  # the intercept is free
-        self.direction = damped_newton(self.Z, curvature, damping, residual @ self.Z)
+        self.direction = damped_newton(self.Z, curvature, damping, correlation)
         self.h = self.Z @ self.direction
-        l2 = float(damping @ self.direction**2)
-        return Round(h=self.h, l2=l2, newton=self.damping > 0.1)
+        return Round(h=self.h, l2=float(damping @ self.direction**2), newton=self.damping > 0.1)
 
     def accept(self, leverage: Floats) -> None:
         self.H += leverage * self.h

@@ -1,4 +1,7 @@
-"""Find each row's nearest prototypes, in memory that grows with the rows and not their square."""
+"""Find each row's nearest prototypes, in memory that grows with the rows and not their square.
+
+From the chapter book/models/neighbors.md (fingerprint 6b7470d1).
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,7 @@
-"""Nearest neighbours, with coefficients found by boosting."""
+"""Nearest neighbours, with coefficients found by boosting.
+
+From the chapter book/models/neighbors.md (fingerprint 3f8e0468).
+"""
 
 from dataclasses import dataclass
 from numbers import Integral
@@ -46,18 +49,6 @@ class OneAtATime(Regions):
         self.steps.append(leverage * (np.arange(len(self.rows)) == self.best))
 
 
-class Disjoint(Regions):
-    """With one neighbour the regions do not overlap, so one round can step them all exactly."""
-
-    def propose(self, residual: Floats) -> Round:
-        return Round(
-            part=self.found[:, 0].astype(np.intp), n_parts=len(self.rows), one_region=False
-        )
-
-    def accept(self, leverage: Floats) -> None:
-        self.steps.append(leverage)
-
-
 class AllAtOnce(Regions):
     """A round moves every coefficient, in proportion to the mean residual of its region."""
 
@@ -76,6 +67,18 @@ class AllAtOnce(Regions):
 
     def accept(self, leverage: Floats) -> None:
         self.steps.append(leverage * self.direction)
+
+
+class Disjoint(Regions):
+    """With one neighbour the regions do not overlap, so one round can step them all exactly."""
+
+    def propose(self, residual: Floats) -> Round:
+        return Round(
+            part=self.found[:, 0].astype(np.intp), n_parts=len(self.rows), one_region=False
+        )
+
+    def accept(self, leverage: Floats) -> None:
+        self.steps.append(leverage)
 
 
 FEW = 16  # distinct rows that are too few to average over

@@ -1,4 +1,7 @@
-"""Leveraged nearest neighbours, as a fitted model."""
+"""Leveraged nearest neighbours, as a fitted model.
+
+From the chapter book/models/neighbors.md (fingerprint bd8e5099).
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
