@@ -60,5 +60,6 @@ sphinx:
     html_theme_options:
       home_page_in_toc: true
       navbar_persistent: []
+      pygments_dark_style: github-dark
       search_bar_text: Search the book
       use_fullscreen_button: false

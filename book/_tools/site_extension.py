@@ -69,9 +69,9 @@ def offer_notebook(
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
-    # This extension only copies MathJax into the site, but does not say that it is safe.
-    mathjax = app.extensions["sphinx-mathjax-offline"]
-    mathjax.parallel_read_safe = True
+    # These two do nothing while pages are read, but do not say so.
+    for name in {"sphinx-mathjax-offline", "sphinx_multitoc_numbering"} & set(app.extensions):
+        app.extensions[name].parallel_read_safe = True
     manager = staticmethod(on_socket_files(AsyncKernelManager))
     ModifiedNotebookClient.kernel_manager_class = manager  # type: ignore[assignment]
     for handler in (label_cells, mark_checks, report_progress):
