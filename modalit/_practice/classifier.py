@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from os import PathLike
 from typing import Any, Literal, Self
 
@@ -13,12 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from modalit._boosting.protocol import Sample
 from modalit._losses.registry import resolve_loss
-from modalit._practice.fitted import Fitted
-from modalit._practice.options import check_options, resolve_model
+from modalit._practice.audit import Audit, list_suspects, with_users_rows
+from modalit._practice.fitted import Fitted, solve
+from modalit._practice.flips import correct
+from modalit._practice.options import check_options, check_validation, resolve_model
 from modalit._practice.parallel import Progress, count_threads
 from modalit._practice.per_class import class_probabilities
 from modalit._practice.task import LARGE, Member, Task
-from modalit._practice.training import can_spare_rows, choose_rounds, fit_members
 from modalit._tables.labels import encode_known_labels, read_labels, read_weights
 from modalit._tables.rows import count_rows
 from modalit._tables.schema import Schema
@@ -28,7 +30,63 @@ __all__ = ["ModaBoostClassifier"]
 
 
 class ModaBoostClassifier(ClassifierMixin, BaseEstimator):
-    """Boost any architecture under any strictly proper loss."""
+    """Boost any architecture under any strictly proper loss, on a table with wrong labels.
+
+    Parameters
+    ----------
+    model : str or architecture, default "auto"
+        "linear", "tree", "adt", "knn", "lbp", "forest", or "auto" for a blend of several. An
+        object from `modalit.models`, or one of your own, sets the architecture's options.
+    loss : str or ProperLoss, default "log"
+        "log", "square", "matusita", "asymmetric", or a loss of your own.
+    n_rounds : int, optional
+        The rounds to run, or with early stopping the most. None suits the architecture.
+    learning_rate : float in (0, 1], optional
+        The share of each step to take. None suits the architecture.
+    early_stopping : bool or "auto", default "auto"
+        Choose the rounds on held-out rows, then refit on every row. "auto" does so from 100 rows
+        up (20 for a blend), or when `X_val` is given.
+    noise : (rho_0, rho_1), matrix or "estimate", optional
+        The rates at which the first and the second class were flipped, or the matrix
+        P[seen j | true i]. Probabilities and decisions then refer to the clean labels. With
+        None they refer to labels like those seen in training.
+    random_state : int, RandomState or None
+        Seeds the folds and the architecture. An integer makes the fit repeatable.
+    n_jobs : int, optional
+        The threads to use; None and -1 mean every core. It does not change the result.
+    verbose : int, default 0
+        Show a progress bar.
+
+    Attributes
+    ----------
+    model_ : Model
+        The fitted model in its architecture's own form. It prints, draws and explains a score.
+    certificate_ : certificate
+        What Theorem 1 promised of each round, and what the round delivered. With several
+        boosters inside, `certificate_.parts` has one for each class or member.
+    noise_matrix_ : array
+        The flip rates used, given or estimated. The identity if `noise` is None.
+    classes_ : array
+        The labels, sorted.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : array
+        The names of the columns, if the table had them.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.datasets import make_moons
+    >>> from modalit import ModaBoostClassifier
+    >>> X, y = make_moons(1000, noise=0.1, random_state=0)
+    >>> seen = np.where(np.arange(1000) < 200, 1 - y, y)
+    >>> clf = ModaBoostClassifier(noise="estimate", random_state=0).fit(X, seen)
+    >>> clf.noise_matrix_.round(1)
+    array([[0.8, 0.2],
+           [0.2, 0.8]])
+    >>> clf.score(X, y) > 0.98 and clf.certificate_.holds
+    True
+    """
 
     def __init__(
         self,
@@ -56,32 +114,38 @@ class ModaBoostClassifier(ClassifierMixin, BaseEstimator):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, X_val: Any = None, y_val: Any = None
     ) -> Self:
-        """Fit to a table."""
+        """Fit to a table: an array, a sparse matrix, or a pandas, Polars or Arrow frame.
+
+        Weights count as frequencies, but are scaled up to average 1 if they average less.
+        `X_val` and `y_val`, if given, choose the number of rounds in place of held-out folds.
+        """
         check_options(self.n_rounds, self.learning_rate, self.early_stopping, self.n_jobs)
-        architecture, loss = resolve_model(self.model), resolve_loss(self.loss)
+        check_validation(X_val, y_val, self.early_stopping)
+        chosen = Member(resolve_model(self.model), self.n_rounds, self.learning_rate)
         weight = read_weights(sample_weight, count_rows(X))
-        classes, labels = read_labels(y, weight)
-        schema = Schema.infer(X, weight)
-        rows = slice(None) if weight.all() else weight > 0
-        validation = None
+        task = self._read_task(X, y, weight, X_val, y_val)
+        with closing(Progress(bool(self.verbose))) as progress:
+            fitted = solve(
+                replace(task, progress=progress), chosen, self.early_stopping, self.noise
+            )
+        audit = fitted.audit and with_users_rows(fitted.audit, weight > 0, X)
+        return self._adopt(replace(fitted, audit=audit))
+
+    def _read_task(self, X: Any, y: Any, weight: Floats, X_val: Any, y_val: Any) -> Task:
+        loss, (classes, labels) = resolve_loss(self.loss), read_labels(y, weight)
+        schema, validation = Schema.infer(X, weight), None
         if X_val is not None:
             validation = (
                 schema.encode(X_val),
                 encode_known_labels(y_val, classes, count_rows(X_val)),
             )
-        threads, large = count_threads(self.n_jobs), len(weight) >= LARGE
+        rows = slice(None) if weight.all() else weight > 0
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        sample = Sample(
-            schema.encode(X)[rows], weight[rows], schema, loss, seed, threads if large else 1
-        )
-        with closing(Progress(bool(self.verbose))) as progress:
-            names = tuple(map(str, classes))
-            task = Task(sample, labels[rows], names, validation, 1 if large else threads, progress)
-            members = [Member(architecture, self.n_rounds, self.learning_rate)]
-            stop_early = can_spare_rows(task, self.early_stopping)
-            runs = choose_rounds(task, members, stop_early, False)
-            [(model, certificate)] = fit_members(task, members, runs, stop_early)
-        return self._adopt(Fitted(classes, model, certificate, np.eye(len(classes)), None))
+        # A large table gives the threads to each booster in turn; a small one, a booster to each.
+        cores = count_threads(self.n_jobs)
+        threads, workers = (cores, 1) if len(weight) >= LARGE else (1, cores)
+        sample = Sample(schema.encode(X)[rows], weight[rows], schema, loss, seed, threads)
+        return Task(sample, labels[rows], classes, validation, workers)
 
     def _adopt(self, fitted: Fitted) -> Self:
         """Become the fitted classifier in one step, so that no failure leaves half of one."""
@@ -113,7 +177,7 @@ class ModaBoostClassifier(ClassifierMixin, BaseEstimator):
         return model.stages(model.schema.encode(X))
 
     def _proba(self, H: Floats) -> Floats:
-        return class_probabilities(self._fitted.model.loss, H)
+        return correct(class_probabilities(self._fitted.model.loss, H), self._fitted.noise_matrix)
 
     def _decision(self, proba: Floats) -> Floats:
         logs = np.log(np.maximum(proba, 1e-300))
@@ -152,6 +216,33 @@ class ModaBoostClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         importances = self._fitted.model.importances()
         return importances / (importances.sum() or 1.0)
+
+    @property
+    def _audit(self) -> Audit:
+        check_is_fitted(self)
+        if self._fitted.audit is None:
+            raise AttributeError(
+                "Judging labels takes out-of-fold predictions, which this fit did not make. "
+                "Fit with model='auto', or with noise='estimate'."
+            )
+        return self._fitted.audit
+
+    @property
+    def label_quality_(self) -> Floats:
+        """For each training row, the out-of-fold probability that its label is right.
+
+        It exists after a fit with a blend, or with `noise` set. A row of weight zero gets NaN.
+        """
+        return self._audit.quality
+
+    def suspect_labels(self, threshold: float = 0.5) -> Any:
+        """The training rows whose `label_quality_` is at most `threshold`, worst first.
+
+        Returns a pandas DataFrame under the training table's own index, or else by position.
+        Its columns are the `given` label, the `suggested` one, the `probability` that the
+        suggestion is right, and the `quality` of the given label.
+        """
+        return list_suspects(self._audit, self._fitted.classes, threshold)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted classifier as JSON, for `modalit.load`."""

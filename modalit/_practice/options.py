@@ -5,31 +5,38 @@ from typing import Any
 
 import numpy as np
 
-from modalit import models
+from modalit.models import AlternatingTree, Blend, BranchingProgram, Forest, Linear, Neighbors, Tree
 
-__all__ = ["ARCHITECTURES", "check_options", "resolve_model"]
+__all__ = ["ARCHITECTURES", "check_options", "check_validation", "resolve_model"]
 
 ARCHITECTURES = {
-    "linear": "Linear",
-    "tree": "Tree",
-    "adt": "AlternatingTree",
-    "knn": "Neighbors",
-    "lbp": "BranchingProgram",
-    "forest": "Forest",
-    "auto": "Forest",
+    "auto": Blend,
+    "linear": Linear,
+    "tree": Tree,
+    "adt": AlternatingTree,
+    "knn": Neighbors,
+    "lbp": BranchingProgram,
+    "forest": Forest,
 }
 
 
 def resolve_model(model: Any) -> Any:
     """The architecture of that name, or the user's own object if it follows the protocol."""
     if isinstance(model, str) and model in ARCHITECTURES:
-        return getattr(models, ARCHITECTURES[model])()
-    if isinstance(model, type) or not hasattr(model, "start"):
+        return ARCHITECTURES[model]()
+    if isinstance(model, type) or not (hasattr(model, "start") or hasattr(model, "members")):
         raise ValueError(
             f"model must be one of {list(ARCHITECTURES)}, or an architecture such as "
             f"modalit.models.Tree(), not {model!r}."
         )
     return model
+
+
+def check_validation(X_val: Any, y_val: Any, early_stopping: Any) -> None:
+    if (X_val is None) != (y_val is None):
+        raise ValueError("X_val and y_val go together: give both, or neither.")
+    if X_val is not None and not early_stopping:
+        raise ValueError("X_val serves early stopping, which is off. Turn it on, or drop X_val.")
 
 
 def check_options(n_rounds: Any, learning_rate: Any, early_stopping: Any, n_jobs: Any) -> None:

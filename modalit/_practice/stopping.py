@@ -44,6 +44,8 @@ def run_fold(task: Task, member: Member, label: int, held: Bools, points: list[i
     held_weight = whole.weight[held] if whole.weight[held].any() else np.ones(len(held_y))
     scores = Scores(sample, y)
     rounds = boost(member.architecture.start(sample), scores, member.rate)
+    # A pure leaf is certain, so one held-out mistake would swamp any unbounded loss.
+    square = getattr(member.architecture, "_validate_by_square_loss", False)
     trace, done = Trace([], []), 0
     task.progress.expect(points[-1])
     for point in points:
@@ -51,7 +53,8 @@ def run_fold(task: Task, member: Member, label: int, held: Bools, points: list[i
             done += 1
             task.progress.tick()
         H = scores.H[held]
-        trace.risks.append(float((held_weight * whole.loss._terms(held_y, H)[2]).sum()))
+        residual, _, surrogate = whole.loss._terms(held_y, H)
+        trace.risks.append(float((held_weight * (residual**2 if square else surrogate)).sum()))
         trace.scores.append(H.astype(np.float32))
         best = points[int(np.argmin(trace.risks))]
         if done < point or point > best + min(15 + best // 2, 100):

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from modalit._boosting.protocol import Architecture, Sample
 from modalit._practice.parallel import Progress
@@ -32,11 +34,11 @@ class Member:
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """The training rows, their labels as 0, 1, ..., and any rows given for validation."""
+    """The training rows, their labels as indices into `classes`, and any validation rows."""
 
     sample: Sample
     labels: Ints
-    class_names: tuple[str, ...]
+    classes: NDArray[Any]
     validation: tuple[Matrix, Ints] | None = None
     workers: int = 1
     progress: Progress = field(default_factory=Progress)
@@ -44,7 +46,7 @@ class Task:
     @property
     def boosted_classes(self) -> range:
         """The classes that get a booster: the second of two, or else all."""
-        return range(len(self.class_names) == 2, len(self.class_names))
+        return range(len(self.classes) == 2, len(self.classes))
 
     def target(self, label: int) -> Floats:
         return (self.labels == label).astype(float)

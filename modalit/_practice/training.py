@@ -62,7 +62,7 @@ def fit_members(
 ) -> list[tuple[Model, Certificate | Certificates]]:
     """The final model of each member. Its certificate covers the whole training sample."""
     task = task if stop_early else task.merged()
-    classes, names = task.boosted_classes, task.class_names
+    classes, names = task.boosted_classes, tuple(map(str, task.classes))
     jobs = [
         (task, member, label, n_rounds, stop_early)
         for member, run in zip(members, runs, strict=True)

@@ -3,6 +3,7 @@
 from modalit._boosting.model import Model
 from modalit._boosting.protocol import Architecture, Round, Sample
 from modalit.models._alternating import AlternatingTree
+from modalit.models._blend import Blend
 from modalit.models._branching import BranchingProgram
 from modalit.models._forest import Forest
 from modalit.models._laws import check_laws
@@ -10,4 +11,4 @@ from modalit.models._linear import Linear
 from modalit.models._neighbors import Neighbors
 from modalit.models._tree import Tree
 
-__all__ = ["AlternatingTree", "BranchingProgram", "Tree", "Architecture", "Forest", "Linear", "Model", "Neighbors", "Round", "Sample", "check_laws"]
+__all__ = ["AlternatingTree", "BranchingProgram", "Tree", "Architecture", "Blend", "Forest", "Linear", "Model", "Neighbors", "Round", "Sample", "check_laws"]

@@ -1,0 +1,140 @@
+"""A smooth architecture for the blend: a sum of Gaussian bumps round some training rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import eigh
+
+from modalit._boosting.model import Model
+from modalit._boosting.protocol import Architecture, Round, Sample
+from modalit._types import Floats, Matrix
+from modalit.models._design import Design, blocks, is_finite_array
+
+__all__ = ["Bumps", "BumpsModel"]
+
+
+def bumps(Z: Floats, centres: Floats, sharpness: float) -> Floats:
+    """A constant, then exp(−sharpness · |z − centre|²) for each centre."""
+    squares = (Z**2).sum(axis=1)[:, None] - 2 * Z @ centres.T + (centres**2).sum(axis=1)
+    heights = np.exp(-np.clip(sharpness * squares, 0, 300))
+    return np.column_stack([np.ones(len(Z)), heights])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BumpsModel(Model):
+    """H(x) = a constant plus a weighted bump for each centre, in standardised features."""
+
+    design: Design
+    centres: Floats
+    sharpness: float
+    steps: Floats  # what each round added to the constant and to each bump's weight
+    reliance: Floats  # for each column, the mean slope of H along it at the centres
+
+    def _bumps(self, X: Matrix) -> Floats:
+        return bumps(self.design.transform(X), self.centres, self.sharpness)
+
+    def stages(self, X: Matrix) -> Iterator[Floats]:
+        totals = self.steps.cumsum(axis=0)
+        scores = np.empty((len(totals), len(X)))
+        for rows in blocks(len(X), 1 + len(self.centres)):
+            scores[:, rows] = totals @ self._bumps(X[rows]).T
+        return iter(scores)
+
+    def walk(self, X: Matrix, threads: int = 1) -> Floats:
+        score, total = np.empty(len(X)), self.steps.sum(axis=0)
+        for rows in blocks(len(X), len(total)):
+            score[rows] = self._bumps(X[rows]) @ total
+        return score
+
+    def terms(self, x: Matrix) -> list[tuple[str, float]]:
+        constant, *terms = (self._bumps(x[None])[0] * self.steps.sum(axis=0)).tolist()
+        return [("constant", constant), (f"{len(terms)} bumps", sum(terms))]
+
+    def importances(self) -> Floats:
+        return self.reliance
+
+    def __repr__(self) -> str:
+        return f"Sum of {len(self.centres)} Gaussian bumps after {len(self.steps)} rounds"
+
+    def __post_init__(self) -> None:
+        if not (
+            is_finite_array(self.centres, 2)
+            and is_finite_array(self.steps, 2)
+            and is_finite_array(self.reliance, 1)
+            and self.centres.shape == (self.steps.shape[1] - 1, len(self.design.names))
+            and len(self.reliance) == len(self.schema.columns)
+            and self.design.reads(self.schema)
+            and 0 < self.sharpness < np.inf
+        ):
+            raise ValueError("A sum of bumps needs one finite weight a round for each centre.")
+
+
+class Basis(NamedTuple):
+    """Mixtures of the bumps that are orthogonal on the sample, and of equal roughness."""
+
+    design: Design
+    centres: Floats
+    sharpness: float
+    mixtures: Floats  # bumps × mixtures
+    values: Floats  # rows × mixtures
+    energy: Floats  # each mixture's weighted mean square: the larger, the smoother
+
+
+def make_basis(sample: Sample, sharpness: float) -> Basis:
+    design = Design.fit(sample)
+    Z, s = design.transform(sample.X), sample.weight / sample.weight.sum()
+    rows = np.random.default_rng(sample.seed).permutation(np.flatnonzero(s))
+    centres = Z[rows[:400]]
+    sharpness /= max(1, len(set(design.source[design.factor > 0])))
+    values = bumps(Z, centres, sharpness)
+    roughness = 1e-4 * np.eye(1 + len(centres))
+    roughness[0, 0], roughness[1:, 1:] = 1, roughness[1:, 1:] + values[rows[:400], 1:]
+    root = values * np.sqrt(s[:, None])
+    energy, mixtures = eigh(root.T @ root, roughness)
+    keep = energy > 1e-7 * energy[-1]
+    mixtures = mixtures[:, keep]
+    return Basis(design, centres, sharpness, mixtures, values @ mixtures, energy[keep])
+
+
+class BumpsOracle:
+    """The region is everything. The weak hypothesis is the residual, smoothed less each round."""
+
+    def __init__(self, sample: Sample, basis: Basis) -> None:
+        self.sample, self.basis, self.damping = sample, basis, 32 / sample.loss.kappa
+        self.steps = [np.empty((0, len(basis.energy)))]
+
+    def propose(self, residual: Floats) -> Round:
+        curvature = 2 * np.abs(residual).sum() / self.sample.loss.kappa  # exact at p = ½
+        self.direction = residual @ self.basis.values
+        self.direction /= curvature * self.basis.energy + self.damping
+        l2 = self.damping * float(self.direction @ self.direction)
+        return Round(h=self.basis.values @ self.direction, l2=l2, newton=True)
+
+    def accept(self, leverage: Floats) -> None:
+        self.steps.append(leverage * self.direction)
+        self.damping = max(0.6 * self.damping, 1e-4)
+
+    def model(self) -> BumpsModel:
+        design, centres, sharpness, mixtures, *_ = self.basis
+        steps, schema = np.vstack(self.steps) @ mixtures.T, self.sample.schema
+        pulls = (bumps(centres, centres, sharpness) * steps.sum(axis=0))[:, 1:]
+        slopes = pulls @ centres - pulls.sum(axis=1)[:, None] * centres
+        reliance = design.by_column(np.abs(slopes).mean(axis=0), schema)
+        return BumpsModel(schema, self.sample.loss, design, centres, sharpness, steps, reliance)
+
+
+@dataclass(repr=False)
+class Bumps(Architecture):
+    """Gaussian bumps round up to 400 training rows. A larger `sharpness` makes them narrower."""
+
+    sharpness: float = 1.0
+
+    def start(self, sample: Sample) -> BumpsOracle:
+        prepare = partial(make_basis, sharpness=self.sharpness)
+        return BumpsOracle(sample, sample.shared(("bumps", self.sharpness), prepare))
+
+    def default_rounds(self, sample: Sample, validated: bool) -> int:
+        return 24 if validated else 6
