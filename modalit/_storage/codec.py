@@ -1,4 +1,7 @@
-"""Typed dataclasses as JSON, and back. Only the classes of a list are ever built."""
+"""Typed dataclasses as JSON, and back. Only the classes of a list are ever built.
+
+From the chapter book/appendix/storage.md (fingerprint 8e373380).
+"""
 
 import math
 from collections.abc import Mapping
@@ -17,6 +20,7 @@ from modalit._storage.forms import forms
 from modalit._types import Bools, Floats, Ints, Matrix
 
 __all__ = ["MAX_DEPTH", "Codec", "require_keys"]
+
 
 MAX_DEPTH = 64  # of values inside values; trees and graphs are flat arrays, and add nothing
 ARRAY_TYPES = {Floats: np.float64, Ints: np.integer, Bools: np.bool_, Matrix: np.floating}
@@ -65,17 +69,17 @@ class Codec:
     shared: Mapping[str, Any]
 
     def encode(self, value: Any, depth: int = 0) -> Any:
-        require(depth <= MAX_DEPTH, f"it is nested more than {MAX_DEPTH} deep")
-        if isinstance(value, np.generic):
+        require(depth <= MAX_DEPTH, f"A model file nests at most {MAX_DEPTH} deep. Use pickle.")
+        if isinstance(value, np.generic) and value.dtype.kind not in "mM":
             value = value.item()
         if value is None or type(value) in (bool, int, str):
             return value
         if type(value) is float and math.isfinite(value):
             return value
-        if isinstance(value, tuple):
+        if type(value) is tuple:
             return [self.encode(item, depth + 1) for item in value]
         if isinstance(value, np.ndarray):
-            if value.dtype.kind in "OS":
+            if value.dtype == object:
                 dtype, data = "object", self.encode(tuple(value.flat), depth)
             else:
                 dtype, data = array_to_json(value)
@@ -84,9 +88,7 @@ class Codec:
             return {"kind": "loss", "loss": loss_to_json(value)}
         for kind, cls in self.kinds.items():
             if type(value) is cls:
-                names = [name for name in stored_fields(cls) if name not in self.shared]
-                parts = {name: self.encode(getattr(value, name), depth + 1) for name in names}
-                return {"kind": kind, "fields": parts}
+                return {"kind": kind, "fields": self._fields(kind, value, depth)}
         for kind, form in forms().items():
             if isinstance(value, form.type):
                 return {"kind": kind, "parts": self.encode(form.parts(value), depth)}
@@ -96,13 +98,21 @@ class Codec:
             f"{cls.__module__}.{cls.__qualname__} is not one. Save this classifier with pickle."
         )
 
+    def _fields(self, kind: str, record: Any, depth: int) -> dict[str, Any]:
+        values = {name: getattr(record, name) for name in stored_fields(self.kinds[kind])}
+        for name in values.keys() & self.shared.keys():
+            own, common = values.pop(name), self.shared[name]
+            same = own is common or self.encode(own) == self.encode(common)
+            require(same, f"A model file holds one {name}, and this model has several. Use pickle.")
+        return {name: self.encode(value, depth + 1) for name, value in values.items()}
+
     def decode(self, data: Any, depth: int = 0) -> Any:
         require(depth <= MAX_DEPTH, f"it is nested more than {MAX_DEPTH} deep")
         if type(data) is list:
             return tuple(self.decode(item, depth + 1) for item in data)
         if type(data) is not dict:
             return data
-        kind = data.get("kind")
+        kind: Any = data.get("kind")
         require(type(kind) is str, "an object has no kind")
         if kind == "array":
             return self._array(data, depth)

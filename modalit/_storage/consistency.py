@@ -1,4 +1,7 @@
-"""Checks between the parts of a fitted classifier. Each part has already checked itself."""
+"""Checks between the parts of a fitted classifier. Each part has already checked itself.
+
+From the chapter book/appendix/storage.md (fingerprint 1b843663).
+"""
 
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
@@ -12,6 +15,7 @@ from modalit._practice.fitted import Audit, Fitted
 from modalit._practice.per_class import PerClass
 from modalit._storage.arrays import require
 from modalit._tables.limits import MAX_CLASSES
+from modalit._tables.schema import Schema
 
 __all__ = ["check_fitted"]
 
@@ -22,7 +26,7 @@ def inner_models(value: Any) -> Iterator[Model]:
     for part in parts:
         if isinstance(part, Model):
             yield part
-        elif isinstance(part, tuple) or is_dataclass(part):
+        elif isinstance(part, tuple) or (is_dataclass(part) and not isinstance(part, Schema)):
             yield from inner_models(part)
 
 

@@ -1,4 +1,7 @@
-"""Write a fitted classifier as one JSON file, and read it back."""
+"""Write a fitted classifier as one JSON file, and read it back.
+
+From the chapter book/appendix/storage.md (fingerprint 4c8c9036).
+"""
 
 import json
 import os
@@ -19,9 +22,17 @@ from modalit._tables.schema import Schema
 
 __all__ = ["load", "write_model_file"]
 
+
 FORMAT, VERSION = "modalit", 1
 # What a constructor may raise when it is handed the wrong parts.
-FAULTS = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RecursionError)
+FAULTS = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RuntimeError,
+          OSError)  # fmt: skip
+
+
+def new_classifier(params: dict[str, Any]) -> ModaBoostClassifier:
+    clf = ModaBoostClassifier(**params)
+    check_options(clf.n_rounds, clf.learning_rate, clf.early_stopping, clf.n_jobs)
+    return clf
 
 
 def to_document(params: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
@@ -54,9 +65,7 @@ def from_document(document: Any) -> ModaBoostClassifier:
     check_fitted(fitted)
     require_keys(document["params"], set(ModaBoostClassifier().get_params()), "params")
     params = {name: codec.decode(value) for name, value in document["params"].items()}
-    clf = ModaBoostClassifier(**params)
-    check_options(clf.n_rounds, clf.learning_rate, clf.early_stopping, clf.n_jobs)
-    return clf._adopt(fitted)
+    return new_classifier(params)._adopt(fitted)
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -80,6 +89,8 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 def write_model_file(path: str | os.PathLike[str], params: dict[str, Any], fitted: Fitted) -> None:
     """Save the parameters and the fitted state of a classifier."""
+    new_classifier(params)  # never write what `load` would refuse
+    check_fitted(fitted)
     document = to_document(params, fitted)
     content = json.dumps(document, allow_nan=False, separators=(",", ":")).encode() + b"\n"
     require(len(content) <= MAX_BYTES, f"A model file has at most {MAX_BYTES:,} bytes. Use pickle.")

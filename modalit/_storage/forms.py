@@ -1,4 +1,7 @@
-"""Values that JSON lacks, each as a few simpler ones: labels, indexes and random states."""
+"""Values that JSON lacks, each as a few simpler ones: labels, indexes and random states.
+
+From the chapter book/appendix/storage.md (fingerprint 15f11e00).
+"""
 
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
@@ -10,7 +13,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from modalit._storage.arrays import require
+from modalit._storage.arrays import MAX_BYTES, require
 
 __all__ = ["Form", "forms"]
 
@@ -56,6 +59,12 @@ def flat(values: Any) -> Any:
     return values
 
 
+def rows(start: int, stop: int, step: int) -> range:
+    """A range takes a few bytes to write, however long it is."""
+    require(len(numbers := range(start, stop, step)) <= MAX_BYTES // 16, "an index is too long")
+    return numbers
+
+
 def as_text(kind: Any, write: Callable[[Any], str], read: Callable[[str], Any]) -> Form:
     return Form(kind, lambda value: (write(value),), lambda text: read(str.strip(text)))
 
@@ -93,11 +102,11 @@ def forms() -> dict[str, Form]:
         "range index": Form(
             pd.RangeIndex,
             lambda i: (i.start, i.stop, i.step, i.name),
-            lambda start, stop, step, name: pd.RangeIndex(start, stop, step, name=name),
+            lambda start, stop, step, name: pd.RangeIndex(rows(start, stop, step), name=name),
         ),
         "datetime index": Form(
             pd.DatetimeIndex,
-            lambda i: (i.values, zone_name(i.tz), i.name),
+            lambda i: ((i.tz_convert(None) if i.tz else i).to_numpy(), zone_name(i.tz), i.name),
             lambda utc, zone, name: in_zone(pd.DatetimeIndex(flat(utc), name=name), zone),
         ),
         "multi-index": Form(

@@ -1,4 +1,7 @@
-"""The classes that a model file may hold. A name, once released, keeps its meaning."""
+"""The classes that a model file may hold. A name, once released, keeps its meaning.
+
+From the chapter book/appendix/storage.md (fingerprint 747bdca2).
+"""
 
 from modalit._boosting.certificate import Certificate, Certificates
 from modalit._kernels.splits import Test
@@ -17,6 +20,7 @@ from modalit.models._prototypes import NeighborsModel
 from modalit.models._tree import Tree, TreeModel
 
 __all__ = ["KINDS"]
+
 
 KINDS: dict[str, type] = {
     "schema": Schema,
