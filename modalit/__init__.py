@@ -1,8 +1,13 @@
-"""Boosting with any proper loss and any model, for tables with wrong labels."""
+"""Boosting with any proper loss and any model, for tables with wrong labels.
 
-from modalit import datasets
+From the chapter book/appendix/api.md (fingerprint 9fbaf957).
+"""
+
+from modalit import datasets, models, nemeses
 from modalit._losses.custom import ProperLoss
 from modalit._practice.classifier import ModaBoostClassifier
 from modalit._storage.file import load
 
-__all__ = ["ModaBoostClassifier", "ProperLoss", "datasets", "load"]
+__version__ = "0.1.0"
+
+__all__ = ["ModaBoostClassifier", "ProperLoss", "datasets", "load", "models", "nemeses"]

@@ -14,6 +14,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from book._tools.chapters import ROOT, SITE, chapters, read
+from tests.test_api import public_objects
 from tests.tools import code_cell, run, small_book
 
 pytestmark = pytest.mark.browser
@@ -110,6 +111,13 @@ def test_one_theorem_and_no_number_used_twice(site):
     counts = Counter(title for text in texts for title in number.findall(text))
     assert [title for title in counts if title.startswith("Theorem")] == ["Theorem 1"]
     assert set(counts.values()) == {1}
+
+
+def test_each_public_name_has_an_entry_that_leads_to_its_chapter(site):
+    reference = parse(site / "book/appendix/api.html")
+    for name in public_objects():
+        entry = reference.find("dt", id=name)
+        assert entry and "From the chapter" in entry.parent.text, name
 
 
 def test_each_page_offers_its_notebook(site):

@@ -1,4 +1,7 @@
-"""The architectures, and the four classes with which to write another."""
+"""The architectures, and what it takes to write another.
+
+From the chapter book/appendix/api.md (fingerprint a5cf196c).
+"""
 
 from modalit._boosting.model import Model
 from modalit._boosting.protocol import Architecture, Round, Sample
@@ -11,4 +14,17 @@ from modalit.models._linear import Linear
 from modalit.models._neighbors import Neighbors
 from modalit.models._tree import Tree
 
-__all__ = ["AlternatingTree", "BranchingProgram", "Tree", "Architecture", "Blend", "Forest", "Linear", "Model", "Neighbors", "Round", "Sample", "check_laws"]
+__all__ = [
+    "AlternatingTree",
+    "Architecture",
+    "Blend",
+    "BranchingProgram",
+    "Forest",
+    "Linear",
+    "Model",
+    "Neighbors",
+    "Round",
+    "Sample",
+    "Tree",
+    "check_laws",
+]
