@@ -19,7 +19,7 @@ from modalit._tables.schema import Schema
 from modalit.models import AlternatingTree, BranchingProgram, Tree
 
 LOSSES = ["log", "square", "matusita", "asymmetric"]
-GRAPHS = [Tree(), AlternatingTree(), AlternatingTree(min_compliance=0), BranchingProgram()]
+GRAPHS = [Tree(), AlternatingTree(), BranchingProgram()]
 each_graph = pytest.mark.parametrize("architecture", GRAPHS, ids=str)
 
 
@@ -215,7 +215,6 @@ def test_a_tree_cannot_split_a_node_twice():
         (Tree, "max_depth", 2.5),
         (Tree, "min_samples_leaf", 0),
         (AlternatingTree, "max_depth", True),
-        (AlternatingTree, "min_compliance", 2),
         (AlternatingTree, "l2", np.nan),
         (BranchingProgram, "max_width", 1),
         (BranchingProgram, "l2", -1),

@@ -1,4 +1,7 @@
-"""Draw a model that is a graph, or write it in the DOT language."""
+"""Draw a model that is a graph, or write it in the DOT language.
+
+From the chapter book/appendix/graphs.md (fingerprint ac70117d).
+"""
 
 import textwrap
 from collections import defaultdict
@@ -83,7 +86,9 @@ def choose_boxes(graph: Graph) -> tuple[dict[int, Box], dict[Edge, list[int]]]:
     incoming = defaultdict(list)
     for edge in graph.edges:
         incoming[edge.target].append(edge)
-    boxes, chains, used = {}, {}, np.zeros(MAX_LAYERS)
+    boxes: dict[int, Box] = {}
+    chains: dict[Edge, list[int]] = {}
+    used = np.zeros(MAX_LAYERS)
     for i, node in enumerate(graph.nodes):
         if any(edge.source not in boxes for edge in incoming[i]):
             continue

@@ -1,26 +1,32 @@
-"""The alternating decision tree."""
+"""The alternating decision tree.
+
+From the chapter book/models/alternating.md (fingerprint 6aa20c6d).
+"""
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 
-from modalit._boosting.protocol import Architecture, Sample
+from modalit._boosting.protocol import Architecture, Round, Sample
 from modalit._kernels.splits import Test, partition
 from modalit._types import Floats, Ints, Matrix
 from modalit.models._split_model import SplitModel, check_array, counted
 from modalit.models._splitting import (
     Offer,
     SplitOracle,
-    best_offer,
     check_count,
     leaf_minimum,
     penalty,
 )
 
 __all__ = ["AlternatingModel", "AlternatingTree"]
+
+
+def merit(offer: Offer) -> float:
+    """A node's gain, discounted by its weight: a small node must make a stronger case."""
+    return offer.gain * offer.mass
 
 
 def path_to(node: int, parents: Sequence[int] | Ints) -> list[tuple[int, int]]:
@@ -33,17 +39,17 @@ def path_to(node: int, parents: Sequence[int] | Ints) -> list[tuple[int, int]]:
 
 
 class AlternatingOracle(SplitOracle):
-    """Split any prediction node that is compliant enough. The root always is."""
+    """Split any prediction node, in a region that is at least as compliant as the root."""
 
     def __init__(
-        self, sample: Sample, min_mass: float, l2: float, max_depth: float, min_compliance: float
+        self, sample: Sample, min_mass: float, l2: float, pure_l2: float, max_depth: float
     ) -> None:
         super().__init__(sample, min_mass, l2)
-        self.max_depth, self.min_compliance = max_depth, min_compliance
+        self.pure_l2, self.max_depth = pure_l2, max_depth
         self.known: dict[tuple[int, Test], int] = {}  # each splitter, by its parent and its test
         self.parents: list[int] = []
         self.splitters: list[int] = []
-        self.offers = {0: Offer(0, np.inf)}  # the last of each node, the oldest first
+        self.merits = {0: np.inf}  # of each node's last offer, the oldest first
 
     def rows_of(self, node: int) -> Ints:
         rows: Ints = np.arange(len(self.sample.X))
@@ -51,20 +57,35 @@ class AlternatingOracle(SplitOracle):
             rows = partition(self.bins, self.tests[k], rows)[side]
         return rows
 
-    def renew(self, nodes: Iterable[int], residual: Floats, least_J: float) -> list[Offer]:
-        offers = [self.offer(node, self.rows_of(node), residual, least_J) for node in nodes]
+    def best_node(self, nodes: Iterable[int], residual: Floats) -> Offer:
+        offers = [self.offer(node, self.rows_of(node), residual) for node in sorted(nodes)]
         for offer in offers:
-            del self.offers[offer.node]
-            self.offers[offer.node] = offer
-        return offers
+            del self.merits[offer.node]
+            self.merits[offer.node] = merit(offer)
+        return max(offers, key=merit)
 
-    def choose(self, residual: Floats, whole_J: float) -> tuple[Offer, Ints] | None:
-        least_J = self.min_compliance * whole_J
-        likeliest = heapq.nlargest(4, self.offers.values(), key=lambda old: (old.gain, old.J))
-        shortlist = {0, next(iter(self.offers)), *(old.node for old in likeliest)}
-        offer = best_offer(self.renew(sorted(shortlist), residual, least_J), least_J)
-        offer = offer or best_offer(self.renew(sorted(self.offers), residual, 0.0), least_J)
-        return offer and (offer, self.rows_of(offer.node))
+    def choose(self, residual: Floats) -> tuple[Offer, Ints]:
+        likeliest = heapq.nlargest(4, self.merits, key=self.merits.__getitem__)
+        offer = self.best_node({0, next(iter(self.merits)), *likeliest}, residual)
+        if offer.test is None:
+            offer = self.best_node(self.merits, residual)
+        return offer, self.rows_of(offer.node)
+
+    def propose(self, residual: Floats) -> Round | None:
+        round_ = super().propose(residual)
+        if round_ is None or round_.rows is None:
+            return round_
+        offer, _, sides = self.proposed
+        if any(residual[side].min() >= 0 or residual[side].max() <= 0 for side in sides):
+            round_ = round_._replace(l2=self.pure_l2)
+        if self.least_J(residual, 1.0) <= offer.J:
+            return round_
+        h, part = np.zeros(len(residual)), np.zeros(len(residual), int)
+        h[round_.rows], part[sides[1]] = 1.0, 1
+        return round_._replace(rows=None, h=h, part=part)  # the same steps, counted at the root
+
+    def has_edge(self, squared_correlation: float, mass: float) -> bool:
+        return super().has_edge(squared_correlation, self.total)
 
     def grow(self, node: int, test: Test, passed: Ints, failed: Ints) -> None:
         k = self.known.setdefault((node, test), len(self.tests))
@@ -73,7 +94,7 @@ class AlternatingOracle(SplitOracle):
             self.tests.append(test)
             self.parents.append(node)
             if len(path_to(2 * k + 1, self.parents)) < self.max_depth:
-                self.offers |= {new: Offer(new, 0.0, gain=np.inf) for new in (2 * k + 1, 2 * k + 2)}
+                self.merits |= {2 * k + 1: np.inf, 2 * k + 2: np.inf}
 
     def model(self) -> "AlternatingModel":
         parents, splitters = np.array(self.parents, int), np.array(self.splitters, int)
@@ -146,10 +167,7 @@ class AlternatingTree(Architecture):
         The least weight of a prediction node, with the same default as for `Tree`.
     l2 : float or None, default=None
         The penalty λ on each step, in units of weight. None means a λ that grows as the square
-        root of the sample's weight, and is 0 up to 81 rows.
-    min_compliance : float, default=1.0
-        The compliance, from 0 to 1, that a node needs to compete with the root. At 1 the tree
-        stays shallow, the more so on noisy labels. Set 0 when the columns interact.
+        root of the sample's weight. Up to 81 rows it is 0, unless a side holds one label only.
 
     Examples
     --------
@@ -166,16 +184,14 @@ class AlternatingTree(Architecture):
     max_depth: int | None = None
     min_samples_leaf: int | None = None
     l2: float | None = None
-    min_compliance: float = 1.0
+
+    _validate_by_square_loss = True  # as for a tree
 
     def start(self, sample: Sample) -> AlternatingOracle:
         check_count("max_depth", self.max_depth)
-        if not (isinstance(self.min_compliance, Real) and 0 <= self.min_compliance <= 1):
-            raise ValueError(f"min_compliance must lie in [0, 1], not {self.min_compliance!r}.")
-        min_mass, l2 = leaf_minimum(self.min_samples_leaf, sample), penalty(self.l2, sample, 0.5)
-        return AlternatingOracle(
-            sample, min_mass, l2, self.max_depth or np.inf, self.min_compliance
-        )
+        min_mass, l2 = leaf_minimum(self.min_samples_leaf, sample), penalty(self.l2, sample)
+        pure_l2 = max(l2, 0.5) if self.l2 is None else l2
+        return AlternatingOracle(sample, min_mass, l2, pure_l2, self.max_depth or np.inf)
 
     def default_rounds(self, sample: Sample, validated: bool) -> int:
         return 500 if validated else 100

@@ -1,4 +1,7 @@
-"""The labelled branching program."""
+"""The labelled branching program.
+
+From the chapter book/models/branching.md (fingerprint 2e7f37f4).
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,12 +17,8 @@ from modalit.models._tree import LeafOracle
 
 __all__ = ["BranchingModel", "BranchingProgram"]
 
-SHARE = 0.25  # of its own best gain, which a leaf must bring to a test that it shares
 
-
-def gather(
-    sums: Floats, own_gain: Floats, first: int, least_J: float, at_least: int, damping: float
-) -> list[int]:
+def gather(sums: Floats, first: int, least_J: float, at_least: int, damping: float) -> list[int]:
     """Starting from one leaf, add those that do most for the gain of a test that they all share.
 
     `sums[:, leaf]` holds G and S of the side that passes, G and S of the other, and Σ s w.
@@ -30,10 +29,10 @@ def gather(
         return (G**2 / (S + damping + 1e-300)).sum(axis=0), weight**2 / S.sum(axis=0)
 
     group = [first]
-    while len(group) < len(own_gain):
+    while len(group) < sums.shape[1]:
         union = sums[:, group].sum(axis=1, keepdims=True)
         (gain, J), (new_gain, new_J) = gain_and_J(union), gain_and_J(union + sums)
-        surplus = new_gain - gain - SHARE * own_gain
+        surplus = new_gain - gain
         surplus[group] = -np.inf
         if len(group) >= at_least and least_J <= J:  # from here on, no leaf has to join
             surplus[new_J < least_J] = -np.inf
@@ -58,14 +57,13 @@ class BranchingOracle(LeafOracle):
         terms = G * passes, S * passes, G * ~passes, S * ~passes, np.abs(G)
         return np.array([np.add.reduceat(term, starts) for term in terms])
 
-    def choose(self, residual: Floats, whole_J: float) -> tuple[Offer, Ints] | None:
-        leaves, least_J = list(self.leaves), whole_J / len(self.leaves)
+    def choose(self, residual: Floats) -> tuple[Offer, Ints] | None:
+        leaves, least_J = list(self.leaves), self.least_J(residual, 1 / len(self.leaves))
         offer = self.best_leaf(residual, least_J)
         if offer is None or offer.test is None:
             return None
         group = gather(
             self.sums_by_leaf(offer.test, residual),
-            own_gain=np.array([self.offers[leaf].gain for leaf in leaves]),
             first=leaves.index(offer.node),
             least_J=min(least_J, offer.J * (1 - 1e-9)),
             at_least=1 if len(leaves) < self.max_width else 2,
@@ -151,9 +149,11 @@ class BranchingProgram(Architecture):
     min_samples_leaf: int | None = None
     l2: float | None = None
 
+    _validate_by_square_loss = True  # as for a tree
+
     def start(self, sample: Sample) -> BranchingOracle:
         check_count("max_width", self.max_width, least=2)
-        min_mass, l2 = leaf_minimum(self.min_samples_leaf, sample), penalty(self.l2, sample, 0.2)
+        min_mass, l2 = leaf_minimum(self.min_samples_leaf, sample), penalty(self.l2, sample)
         return BranchingOracle(sample, min_mass, l2, self.max_width or np.inf)
 
     def default_rounds(self, sample: Sample, validated: bool) -> int:

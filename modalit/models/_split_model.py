@@ -1,4 +1,7 @@
-"""What fitted trees, alternating trees and branching programs have in common."""
+"""What fitted trees, alternating trees and branching programs have in common.
+
+From the chapter book/models/tree.md (fingerprint e2aa6278).
+"""
 
 from abc import abstractmethod
 from collections import defaultdict
@@ -71,8 +74,9 @@ class SplitModel(Model):
 
     def _visits(self, X: Matrix) -> Iterator[tuple[int, Ints]]:
         """Each node in turn, with the rows that reach it."""
-        waiting, nobody = defaultdict(list), np.arange(0)
-        sides = np.arange(len(X)), nobody
+        waiting: dict[int, list[Ints]] = defaultdict(list)
+        nobody = np.arange(0)
+        sides: tuple[Ints, Ints] = np.arange(len(X)), nobody
         for node, tests in enumerate(self._after):
             if node % 2:  # the first of a test's two nodes
                 rows = np.concatenate(waiting.pop(node // 2, [nobody]))
@@ -125,7 +129,8 @@ class SplitModel(Model):
 
     def _graph(self) -> Graph:
         """A round box for each node, and before each pair of them a square one for their test."""
-        nodes, edges = [], []
+        nodes: list[Node] = []
+        edges = []
         for node, value in enumerate(self.values):
             if node % 2:
                 here = len(nodes)

@@ -1,4 +1,7 @@
-"""The decision tree."""
+"""The decision tree.
+
+From the chapter book/models/tree.md (fingerprint a3def730).
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,9 +14,15 @@ from modalit._display.graphs import Edge, Graph, Node
 from modalit._kernels.splits import Test
 from modalit._types import Floats, Ints
 from modalit.models._split_model import SplitModel, check_array, counted
-from modalit.models._splitting import Offer, SplitOracle, best_offer, check_count, leaf_minimum
+from modalit.models._splitting import Offer, SplitOracle, check_count, leaf_minimum
 
 __all__ = ["LeafOracle", "Tree", "TreeModel"]
+
+
+def best_offer(offers: Iterable[Offer], least_J: float) -> Offer | None:
+    """The greatest gain among the compliant offers, or if there is none, among all."""
+    with_edge = (offer for offer in offers if offer.test is not None)
+    return max(with_edge, key=lambda offer: (least_J <= offer.J, offer.gain), default=None)
 
 
 class LeafOracle(SplitOracle):
@@ -50,10 +59,10 @@ class TreeOracle(LeafOracle):
         self.parents: list[int] = []
         self.depths, self.weights = [0], [self.total]
 
-    def choose(self, residual: Floats, whole_J: float) -> tuple[Offer, Ints] | None:
+    def choose(self, residual: Floats) -> tuple[Offer, Ints] | None:
         if len(self.leaves) >= self.max_leaves:
             return None
-        offer = self.best_leaf(residual, whole_J / len(self.leaves))
+        offer = self.best_leaf(residual, self.least_J(residual, 1 / len(self.leaves)))
         return offer and (offer, self.leaves[offer.node])
 
     def grow(self, node: int, test: Test, passed: Ints, failed: Ints) -> None:
