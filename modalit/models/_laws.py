@@ -1,6 +1,6 @@
 """The laws that every architecture must obey, as one function that tries them all.
 
-From the chapter book/models/sixth.md (fingerprint 8b813691).
+From the chapter book/models/sixth.md (fingerprint 3a987d89).
 """
 
 from collections.abc import Callable
@@ -37,7 +37,7 @@ def awkward_table(loss: Loss) -> tuple[Sample, Floats, Floats]:
     X[40, 0], X[41, 0] = np.inf, -np.inf
     X[300:305], X[305:310, 1], X[310:315, 1], X[315:320, 4] = np.nan, np.inf, -1e9, 7
     X.flags.writeable = False
-    weight = rng.integers(1, 4, size=300) * (np.arange(300) % 5 < 4) * 1.0
+    weight = np.where(np.arange(300) % 5 < 4, rng.integers(1, 4, size=300), 0.0)
     colours = Column("colour", "category", ("blue", "green", "red", "white"))
     columns = Column("gappy"), Column("shifted"), colours, Column("count"), Column("constant")
     return Sample(X[:300], weight, Schema(columns), loss), y[:300], X[300:]

@@ -1,6 +1,6 @@
 """The linear separator.
 
-From the chapter book/models/linear.md (fingerprint d9cc95f2).
+From the chapter book/models/linear.md (fingerprint 75bb76cf).
 """
 
 from collections.abc import Iterator
@@ -151,7 +151,7 @@ def damped_newton(Z: Floats, curvature: Floats, damping: Floats, correlation: Fl
     for rows in row_blocks(*Z.shape):
         root = Z[rows] * np.sqrt(curvature[rows, None])
         matrix += root.T @ root
-    return np.linalg.solve(matrix, correlation)
+    return np.asarray(np.linalg.solve(matrix, correlation), float)
 
 
 class DampedOracle:
@@ -188,10 +188,13 @@ class Linear(Architecture):
     """A linear separator: one coefficient for each numeric column and each common category.
 
     The rounds lead from heavily shrunk coefficients to the unpenalised minimiser of the loss,
-    much as a falling ridge penalty does, so early stopping is what regularises. The scale and
-    offset of a column do not matter. A missing value counts as the column's training mean, and
-    gets a coefficient of its own if the column had gaps in training. An infinite value counts as
-    the largest or smallest one seen.
+    much as a falling ridge penalty does, so early stopping is what regularises. Under 100 rows,
+    ask for it with `early_stopping=True`.
+
+    The scale and offset of a column do not matter. A missing value counts as the column's training
+    mean, and gets a coefficient of its own if the column had gaps in training. An infinite value
+    counts as the largest or smallest one seen. The table's 300 commonest categories get a
+    coefficient each, and the rarer ones of a column share one score.
 
     Parameters
     ----------

@@ -1,6 +1,6 @@
 """Nearest neighbours, with coefficients found by boosting.
 
-From the chapter book/models/neighbors.md (fingerprint 3f8e0468).
+From the chapter book/models/neighbors.md (fingerprint 5515cdc4).
 """
 
 from dataclasses import dataclass
@@ -52,7 +52,7 @@ class OneAtATime(Regions):
 class AllAtOnce(Regions):
     """A round moves every coefficient, in proportion to the mean residual of its region."""
 
-    damping = 8.0
+    damping = 4.0  # holds the leverage below κ / damping
 
     def propose(self, residual: Floats) -> Round:
         weight = self.sample.weight
@@ -61,7 +61,7 @@ class AllAtOnce(Regions):
             return Round(shrink=False)
         self.direction = self.members @ residual / self.mass / self.k
         h = self.direction @ self.members
-        l2 = self.damping * float(weight @ h**2) / self.sample.loss.kappa
+        l2 = self.damping * float(residual @ h) / self.sample.loss.kappa
         self.damping /= 2
         return Round(h=h, l2=l2, newton=True)
 
@@ -122,7 +122,7 @@ class Neighbors(Architecture):
 
     def default_rounds(self, sample: Sample, validated: bool) -> int:
         m, k = self._sizes(sample)
-        return 200 if m <= FEW else 60 if validated or k == 1 else 7
+        return 200 if m <= FEW else 60 if validated or k == 1 else 5
 
     def _sizes(self, sample: Sample) -> tuple[int, int]:
         """The numbers of prototypes and of neighbours, which are the same in every fold."""
