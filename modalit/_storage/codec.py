@@ -1,6 +1,6 @@
 """Typed dataclasses as JSON, and back. Only the classes of a list are ever built.
 
-From the chapter book/appendix/storage.md (fingerprint 8e373380).
+From the chapter book/appendix/storage.md (fingerprint a3230880).
 """
 
 import math
@@ -11,8 +11,8 @@ from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
-from modalit._boosting.protocol import Architecture
 from modalit._losses.base import Loss
 from modalit._losses.stored import loss_from_json, loss_to_json
 from modalit._storage.arrays import array_from_json, array_to_json, require
@@ -51,7 +51,7 @@ def conforms(value: Any, hint: Any) -> bool:
 @cache
 def stored_fields(cls: type) -> dict[str, Any]:
     """The type of each field. An architecture checks its own options, when it is fitted."""
-    hints = {} if issubclass(cls, Architecture) else get_type_hints(cls)
+    hints = {} if issubclass(cls, BaseEstimator) else get_type_hints(cls)
     return {field.name: hints.get(field.name, Any) for field in fields(cls) if field.init}
 
 

@@ -1,43 +1,38 @@
 """Checks between the parts of a fitted classifier. Each part has already checked itself.
 
-From the chapter book/appendix/storage.md (fingerprint 1b843663).
+From the chapter book/appendix/storage.md (fingerprint f792b9df).
 """
 
-from collections.abc import Iterator
-from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
 
 from modalit._boosting.certificate import Certificates
 from modalit._boosting.model import Model
-from modalit._practice.fitted import Audit, Fitted
+from modalit._practice.audit import Audit
+from modalit._practice.blend_model import BlendModel
+from modalit._practice.fitted import Fitted
 from modalit._practice.per_class import PerClass
 from modalit._storage.arrays import require
 from modalit._tables.limits import MAX_CLASSES
-from modalit._tables.schema import Schema
 
 __all__ = ["check_fitted"]
 
 
-def inner_models(value: Any) -> Iterator[Model]:
-    """The models directly inside a tuple or a dataclass."""
-    parts = [getattr(value, f.name) for f in fields(value)] if is_dataclass(value) else value
-    for part in parts:
-        if isinstance(part, Model):
-            yield part
-        elif isinstance(part, tuple) or (is_dataclass(part) and not isinstance(part, Schema)):
-            yield from inner_models(part)
-
-
-def count_scores(model: Model, class_names: tuple[str, ...]) -> int:
-    """How many scores a model gives each row, if the models inside it fit together."""
-    counts = {count_scores(inner, class_names) for inner in inner_models(model)}
+def count_scores(model: Model, certificate: Any, class_names: tuple[str, ...]) -> int:
+    """How many scores a model gives each row, if it and its certificate have matching parts."""
     if isinstance(model, PerClass):
         require(model.class_names == class_names, "the models are not those of the classes")
+        parts = dict(zip(class_names, model.models, strict=True))
+    else:
+        parts = model.members if isinstance(model, BlendModel) else {}
+    certified = certificate.parts if isinstance(certificate, Certificates) else {}
+    require(list(certified) == list(parts), "the certificates are not those of the models")
+    counts = {count_scores(parts[name], certified[name], class_names) for name in parts}
+    if isinstance(model, PerClass):
         require(counts == {1}, "the model of one class gives several scores")
         return len(class_names)
-    require(len(counts) <= 1, "the members of a model give different numbers of scores")
+    require(len(counts) <= 1, "the members of a blend give different numbers of scores")
     return max(counts, default=1)
 
 
@@ -58,11 +53,8 @@ def check_fitted(fitted: Fitted) -> None:
     require(classes.ndim == 1 and 2 <= len(classes) <= MAX_CLASSES, "too few or too many classes")
     names = tuple(map(str, classes))
     require(len(set(names)) == len(set(classes)) == len(names), "a class is listed twice")
-    n_scores = count_scores(fitted.model, names)
+    n_scores = count_scores(fitted.model, fitted.certificate, names)
     require(n_scores == (len(names) if len(names) > 2 else 1), "the model is for other classes")
-    if isinstance(fitted.model, PerClass):
-        parts = fitted.certificate.parts if isinstance(fitted.certificate, Certificates) else {}
-        require(tuple(parts) == names, "the certificates are not those of the classes")
     require(noise.shape == (len(names), len(names)), "the noise matrix is for other classes")
     is_stochastic = ((noise >= 0) & (noise <= 1)).all() and np.allclose(noise.sum(axis=1), 1)
     require(is_stochastic, "a row of the noise matrix is no distribution")

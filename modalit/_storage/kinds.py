@@ -1,14 +1,18 @@
 """The classes that a model file may hold. A name, once released, keeps its meaning.
 
-From the chapter book/appendix/storage.md (fingerprint 747bdca2).
+From the chapter book/appendix/storage.md (fingerprint 916a9e8d).
 """
 
 from modalit._boosting.certificate import Certificate, Certificates
 from modalit._kernels.splits import Test
-from modalit._practice.fitted import Audit, Fitted
+from modalit._practice.audit import Audit
+from modalit._practice.blend_model import BlendModel
+from modalit._practice.channel import Channel
+from modalit._practice.fitted import Fitted
 from modalit._practice.per_class import PerClass
 from modalit._tables.schema import Column, Schema
 from modalit.models._alternating import AlternatingModel, AlternatingTree
+from modalit.models._blend import Blend
 from modalit.models._branching import BranchingModel, BranchingProgram
 from modalit.models._bumps import Bumps, BumpsModel
 from modalit.models._design import Design
@@ -46,4 +50,7 @@ KINDS: dict[str, type] = {
     "forest model": ForestModel,
     "bumps": Bumps,
     "bumps model": BumpsModel,
+    "blend": Blend,
+    "blend model": BlendModel,
+    "channel": Channel,
 }

@@ -1,0 +1,1 @@
+"""Model files of every released format, which later releases must go on loading."""

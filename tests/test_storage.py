@@ -1,0 +1,318 @@
+"""A saved classifier comes back whole, and a damaged file gets an error."""
+
+import copy
+import json
+import os
+import pickle
+import random
+import warnings
+from dataclasses import dataclass
+from datetime import date, timedelta
+from decimal import Decimal
+from enum import Enum
+from uuid import UUID
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from modalit import ModaBoostClassifier, load, models
+from modalit._storage import file
+from modalit._storage.codec import Codec
+from modalit._storage.kinds import KINDS
+from tests.saved_models.write import FOLDER, fitted_classifiers, table, write
+
+SAVED = sorted(path for path in FOLDER.glob("format-*/*.json") if path.stem != "expected")
+NAMES = [path.stem for path in SAVED if path.parent.name == f"format-{file.VERSION}"]
+ROWS = table(72)[0][54:]
+
+
+@pytest.fixture(scope="module")
+def classifiers():
+    return fitted_classifiers()
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.json"
+
+
+def document(name):
+    return json.loads((FOLDER / f"format-{file.VERSION}" / f"{name}.json").read_text())
+
+
+def through_json(value):
+    codec = Codec(KINDS, {})
+    return codec.decode(json.loads(json.dumps(codec.encode(value), allow_nan=False)))
+
+
+@pytest.mark.parametrize("saved", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_the_files_of_every_release_still_load(saved):
+    clf = load(saved)
+    expected = json.loads(saved.with_stem("expected").read_text())[saved.stem]
+    assert_allclose(clf.predict_proba(ROWS), expected["predict_proba"], rtol=0, atol=1e-12)
+    assert clf.predict(ROWS).tolist() == expected["predict"]
+    assert clf.certificate_.holds
+
+
+def test_the_files_of_a_release_are_never_overwritten():
+    with pytest.raises(SystemExit, match="never change"):
+        write(FOLDER / "format-1")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_classifier_comes_back_bit_for_bit(classifiers, name, path):
+    clf = classifiers[name]
+    clf.save(path)
+    text, loaded = path.read_text(), load(path)
+    for method in "raw_score", "predict_proba", "predict":
+        assert_array_equal(getattr(loaded, method)(ROWS), getattr(clf, method)(ROWS), strict=True)
+    for attribute in "feature_names_in_", "feature_importances_", "noise_matrix_":
+        assert_array_equal(getattr(loaded, attribute), getattr(clf, attribute))
+    for shown in lambda c: c, lambda c: c.model_, lambda c: c.certificate_:
+        assert repr(shown(loaded)) == repr(shown(clf))
+    pickle.loads(pickle.dumps(loaded)).save(path)
+    assert path.read_text() == text
+    assert text.count('"kind":"schema"') == 1
+
+
+def test_every_public_architecture_has_a_kind():
+    public = [getattr(models, name) for name in models.__all__]
+    architectures = {
+        c for c in public if isinstance(c, type) and issubclass(c, models.Architecture)
+    }
+    assert (architectures | {models.Blend}) - set(KINDS.values()) == {models.Architecture}
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        np.array([False, True]),
+        np.array([0, 2**64 - 1], np.uint64),
+        np.array([0, 1], np.float32),
+        np.array(["</script>", "é\ud800\n"]),
+        np.array([b"a", b"\xff"]),
+        np.array([1, "a"], object),
+        np.array(["2023", "2024"], "M8[ns]"),
+        np.array([date(2023, 1, 1), date(2024, 1, 1)]),
+        np.array([timedelta(1), timedelta(2)]),
+        np.array([Decimal(1), Decimal(2)]),
+        np.array([UUID(int=1), UUID(int=2)]),
+        np.asarray(pd.date_range("2024", periods=2, tz="Europe/Paris")),
+        np.asarray(pd.interval_range(0, 2)),
+    ],
+    ids=lambda classes: type(classes[1]).__name__,
+)
+def test_labels_come_back_in_their_type(classes, path):
+    ModaBoostClassifier("linear").fit([[0], [1]], classes).save(path)
+    assert_array_equal(load(path).predict([[0], [1]]), classes, strict=True)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(3, 9, 2, name="n"),
+        pd.Index([5, -1, 5]),
+        pd.Index(["a", None, "c"], name=("x", 1)),
+        pd.Index([1.5, np.nan, np.inf]),
+        pd.Index([2**62 + 1, None], dtype="Int64"),
+        pd.date_range("2024-03-30", periods=3, tz="Europe/Paris"),
+        pd.DatetimeIndex(["2024-01-01T00:00:00.000000001+05:30", None]),
+        pd.period_range("2024", periods=2, freq="Q"),
+        pd.to_timedelta([1, 2], "h"),
+        pd.CategoricalIndex(["b", "a"]),
+        pd.MultiIndex.from_product(
+            [["a", "b"], pd.date_range("2024", periods=2)], names=["k", None]
+        ),
+    ],
+    ids=lambda index: str(index.dtype),
+)
+def test_an_index_comes_back(index):
+    back = through_json(index)
+    assert back.names == index.names
+    assert list(map(str, back)) == list(map(str, index))
+
+
+def test_the_audit_keeps_the_users_index(classifiers, path):
+    classifiers["auto"].save(path)
+    assert_array_equal(load(path).label_quality_, classifiers["auto"].label_quality_)
+    suspects = load(path).suspect_labels(1.0)
+    pd.testing.assert_frame_equal(suspects, classifiers["auto"].suspect_labels(1.0))
+    assert set(suspects.index) == set(table(60)[0].index)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_floats_come_back_bit_for_bit(dtype):
+    values = np.frombuffer(np.random.default_rng(0).bytes(8000), dtype)
+    values = np.append(values[~np.isnan(values)], np.array([-0.0, np.inf, -np.inf, np.nan], dtype))
+    assert through_json(values).tobytes() == values.tobytes()
+
+
+def test_a_random_state_goes_on_where_it_was():
+    state = np.random.RandomState(3)
+    state.normal()
+    assert_array_equal(through_json(state).normal(size=3), state.normal(size=3))
+
+
+def test_foreign_classes_are_sent_to_pickle(path):
+    @dataclass(repr=False)
+    class Tree(models.Tree):
+        pass
+
+    answers = list(Enum("Answer", ["no", "yes"]))
+    for model, y in (Tree(), [0, 1]), ("tree", answers):
+        with pytest.raises(TypeError, match=r"(Tree|Answer) is not one.*pickle"):
+            ModaBoostClassifier(model).fit([[0], [1]], y).save(path)
+    assert not path.exists()
+
+
+def test_a_failed_write_leaves_the_old_file(classifiers, path, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError("No space left on device")
+
+    path.write_text("old")
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        classifiers["tree"].save(path)
+    assert [entry.read_text() for entry in path.parent.iterdir()] == ["old"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links and permission bits")
+def test_saving_keeps_a_link_and_the_permissions(classifiers, path):
+    path.touch(0o600)
+    link = path.with_name("latest.json")
+    link.symlink_to(path)
+    classifiers["tree"].save(link)
+    assert link.is_symlink()
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert load(path).certificate_.holds
+
+
+def test_saving_needs_a_fit_and_a_place(classifiers, path):
+    with pytest.raises(ValueError, match="not fitted"):
+        ModaBoostClassifier().save(path)
+    for place in path.parent, path / "model.json":
+        with pytest.raises(OSError, match="folder"):
+            classifiers["tree"].save(place)
+
+
+def test_the_limit_on_size(classifiers, path, monkeypatch):
+    classifiers["tree"].save(path)
+    monkeypatch.setattr(file, "MAX_BYTES", 100)
+    for action in load, classifiers["tree"].save:
+        with pytest.raises(ValueError, match="100 bytes"):
+            action(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "truncated"),
+        (b'{"format":"modalit","vers', "truncated"),
+        (pickle.dumps({"a": 1}), "not JSON"),
+        (b'{"learner":{}}', "another format"),
+        (b"[1]", "another format"),
+        (b'{"format":"modalit","version":2}', "newer.*Upgrade"),
+        (b'{"format":"modalit","version":true}', "no version"),
+        (b'{"format":"modalit","version":NaN}', "NaN is not JSON"),
+        (b'{"format":"modalit","format":"modalit"}', "twice"),
+        (b"[" * 100_000, "too deep|truncated"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_file_that_is_no_model(content, message, path):
+    path.write_bytes(content)
+    with pytest.raises(ValueError, match=f"model.json.*({message})"):
+        load(path)
+
+
+def places(node, route=()):
+    """The route to every value of a document, but only to the ends of a long list."""
+    keys = node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ()
+    for key in keys if isinstance(node, dict) or len(keys) < 6 else [*keys[:3], *keys[-2:]]:
+        yield (*route, key)
+        yield from places(node[key], (*route, key))
+
+
+def get(node, route):
+    for key in route:
+        node = node[key]
+    return node
+
+
+@pytest.mark.parametrize(
+    ("name", "part", "donor", "message"),
+    [
+        ("tree", "classes", "three-classes", "model is for other classes"),
+        ("three-classes", "classes", "tree", "not those of the classes"),
+        ("three-classes", "certificate", "tree", "certificates"),
+        ("auto", "certificate", "blend", "certificates"),
+        ("tree", "noise_matrix", "three-classes", "noise matrix"),
+        ("auto", "audit", "three-classes-auto", "audit of other classes"),
+    ],
+)
+def test_parts_of_different_fits_do_not_mix(name, part, donor, message):
+    mixed = document(name)
+    mixed["fitted"]["fields"][part] = document(donor)["fitted"]["fields"][part]
+    with pytest.raises(ValueError, match=message):
+        file.from_document(mixed)
+
+
+def test_a_class_cannot_have_a_model_of_several():
+    nested = document("three-classes")
+    model, certificate = (nested["fitted"]["fields"][part] for part in ("model", "certificate"))
+    model["fields"]["models"][0] = copy.deepcopy(model)
+    certificate["fields"]["parts"]["parts"][0][1] = copy.deepcopy(certificate)
+    with pytest.raises(ValueError, match="several scores"):
+        file.from_document(nested)
+
+
+def test_only_listed_kinds_are_built_and_only_so_deep():
+    codec = Codec(KINDS, {})
+    with pytest.raises(ValueError, match="not a kind"):
+        codec.decode({"kind": "pathlib.Path", "parts": ["."]})
+    with pytest.raises(ValueError, match="64 deep"):
+        codec.decode(json.loads("[" * 70 + "]" * 70))
+
+
+ODD = [None, True, -1, 0, 1, 2, 255, 2**31, -(2**63), 10**30, 0.5, -1e308, "", "nan", "inf", [], {}]
+
+
+def damage(original, routes, rng):
+    """A copy with one value removed, nudged, or replaced by an odd one or by another part."""
+    damaged = json.loads(json.dumps(original))
+    *route, key = rng.choice(routes)
+    parent, choice = get(damaged, route), rng.random()
+    if choice < 0.1:
+        del parent[key]
+    elif choice < 0.3:
+        parent[key] = get(original, rng.choice([r for r in routes if len(r) == len(route) + 1]))
+    elif choice < 0.6 and type(parent[key]) in (int, float):
+        parent[key] += rng.choice([-2, -1, 1, 2, 64])
+    else:
+        parent[key] = rng.choice(ODD)
+    return damaged
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_damaged_file_is_refused_or_still_works(name, path):
+    original, rng, refused = document(name), random.Random(name), 0
+    routes, trials = list(places(original)), 20 if name == "custom-loss" else 120
+    encoded = file.from_document(original).model_.schema.encode(ROWS)
+    for _ in range(trials):
+        path.write_text(json.dumps(damage(original, routes, rng)))
+        with warnings.catch_warnings(action="ignore"):  # of overflow, where a value became huge
+            try:
+                clf = load(path)
+            except ValueError as error:
+                assert "Cannot load" in str(error)
+                refused += 1
+                continue
+            model = clf.model_
+            rows = encoded[:, : len(model.schema.columns)].copy()
+            assert clf._proba(model.walk(rows)).shape == (len(rows), len(clf.classes_))
+            assert all(len(stage) == len(rows) for stage in model.stages(rows))
+            assert clf.feature_importances_.shape == (clf.n_features_in_,)
+            assert repr(model) and repr(clf.certificate_)
+    assert refused > trials / 3
