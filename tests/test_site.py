@@ -145,9 +145,16 @@ def small_site(tmp_path_factory):
         r"Let $\gamma > 0$. PLACE",
         code_cell('"""Halves."""\n\n__all__ = ["HALF"]', "export:modalit.halves", "hide-input"),
         code_cell("HALF = 0.5", "export:modalit.halves"),
-        'The share is {eval}`f"{HALF:.0%}"`.',
+        'The share is {eval}`f"{HALF:.0%}"`, by {prf:ref}`lemma4`.',
         code_cell("assert HALF + HALF == 1", "solution", "hide-cell"),
     )
+    # Sphinx reads more than five pages in parallel, and must then gather their labels.
+    with (folder / "_toc.yml").open("a") as toc:
+        toc.write("parts:\n  - chapters:\n")
+        for n in range(1, 6):
+            toc.write(f"      - file: book/page{n}\n")
+            lemma = f"# Page {n}\n\n```{{prf:lemma}}\n:label: lemma{n}\nIt holds.\n```\n"
+            chapter.with_stem(f"page{n}").write_text(lemma)
     paired = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("1 / 0")])
     nbformat.write(paired, chapter.with_suffix(".ipynb"))
     built = run(folder, *BUILD)
@@ -161,7 +168,7 @@ def test_cells_are_labelled_and_numbers_computed(small_site):
     folds = [fold.text for fold in article.select("summary .collapsed")]
     assert folds == ["Show the header of modalit.halves", "Show solution"]
     assert [p.text for p in article.select(".module-label")] == ["exported to modalit.halves"] * 2
-    assert "The share is 50%." in article.text
+    assert "The share is 50%, by Lemma 4." in article.text
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from docutils import nodes
 from jupyter_client.manager import AsyncKernelManager
 from myst_nb.core.execute.inline import ModifiedNotebookClient
 from sphinx.application import Sphinx
+from sphinx_proof.domain import ProofDomain
 
 from book._tools.downloads import standalone_notebook
 from book._tools.kernels import on_socket_files
@@ -72,6 +73,8 @@ def setup(app: Sphinx) -> dict[str, Any]:
     # These two do nothing while pages are read, but do not say so.
     for name in {"sphinx-mathjax-offline", "sphinx_multitoc_numbering"} & set(app.extensions):
         app.extensions[name].parallel_read_safe = True
+    # Sphinx asks every domain to merge what its processes read. This one merges elsewhere.
+    ProofDomain.merge_domaindata = lambda *arguments: None
     manager = staticmethod(on_socket_files(AsyncKernelManager))
     ModifiedNotebookClient.kernel_manager_class = manager  # type: ignore[assignment]
     for handler in (label_cells, mark_checks, report_progress):
