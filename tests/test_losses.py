@@ -1,12 +1,13 @@
 """One suite of laws for every loss, built in or custom."""
 
 import pickle
+from itertools import pairwise
 
 import numpy as np
 import pytest
 import sympy as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.integrate import quad
+from scipy.integrate import fixed_quad
 
 from modalit import ProperLoss
 from modalit._losses.formulas import FORMULAS, u
@@ -61,7 +62,7 @@ def test_the_two_surrogates_differ_by_the_score(loss):
 
 def test_the_surrogate_is_the_integral_of_the_inverse_link(loss):
     H = loss.link([0.01, 0.2, 0.3, 0.5, 0.99])
-    area = quad(loss.inverse_link, H[0], H[-1], points=H[1:-1], epsabs=1e-10, epsrel=1e-10)[0]
+    area = sum(fixed_quad(loss.inverse_link, *ends, n=500)[0] for ends in pairwise(H))
     assert loss.surrogate(0, H[-1]) - loss.surrogate(0, H[0]) == pytest.approx(area, rel=1e-9)
 
 
@@ -104,14 +105,13 @@ def test_symmetry_is_the_margin_form(loss):
     assert (loss.inverse_link(0) == 0.5) == loss.is_symmetric
 
 
-def test_a_tiny_residual_keeps_its_digits(loss):
-    H = loss.link([1 - 1e-6]) + (30 if np.isinf(loss.link(1)) else 0)
-    end = loss.link(1)
-    tail = quad(
-        lambda h: terms(loss, 1, np.array([h]))[1][0], H[0], min(end, 2 * H[0] + 99), epsabs=0
-    )
-    rest = terms(loss, 1, np.minimum(end, 2 * H + 99))[0][0]
-    assert terms(loss, 1, H)[0][0] == pytest.approx(tail[0] + rest, rel=1e-7, abs=0)
+def test_a_tiny_residual_is_the_integral_of_the_curvature(loss):
+    start, end = loss.link([1 - 1e-6, 1])
+    start, end = (start + 30, start + 90) if np.isinf(end) else (start, end)
+    area = fixed_quad(lambda H: terms(loss, 1, H)[1], start, end, n=500)[0]
+    before, after = terms(loss, 1, np.array([start, end]))[0]
+    assert before - after == pytest.approx(area, rel=1e-7, abs=0)
+    assert before > 0
 
 
 def test_shapes_broadcast_and_input_is_left_alone(loss):

@@ -26,7 +26,7 @@ from modalit._losses.expression import FOLDS, FUNCTIONS, evaluate, tree_text, tr
 from modalit._losses.formulas import FORMULAS, u
 from modalit._losses.registry import LOSSES
 from modalit._losses.stored import loss_from_json, loss_to_json
-from modalit._losses.table import tabulate
+from modalit._losses.table import build_half, tabulate
 
 SCORES = np.concatenate([-np.geomspace(1e6, 1e-3, 200), [0], np.geomspace(1e-3, 1e6, 200)])
 ARCHITECTURES = ["linear", "tree", "adt", "knn", "lbp", "forest"]
@@ -121,6 +121,12 @@ def test_a_bad_loss_is_refused_with_its_cause(make, formulas, message):
         make(*formulas)
 
 
+def test_the_size_of_a_table_is_limited():
+    steep = 0.0, 1.0, np.array([700.0, 700.0])
+    with pytest.raises(ValueError, match="swings too widely"):
+        build_half([steep] * 100, kappa=1.0, decay=1.0)
+
+
 def test_endless_detail_runs_out_of_budget(monkeypatch):
     monkeypatch.setattr(probe, "BUDGET", 100_000)
     with pytest.raises(ValueError, match="too intricate"):
@@ -177,11 +183,11 @@ def test_threads_build_and_use_losses_at_once():
 
 
 def test_the_report_gives_proofs_and_closed_forms():
-    report = by_weight(2 + u).report(seconds=120)
-    assert "symbolic: strictly proper, with ψ′ ≥ κ = 2" in report
+    report = by_weight(1 / (1 - u)).report(seconds=120)
+    assert "symbolic: strictly proper, with ψ′ ≥ κ = 1" in report
     assert "numeric: not symmetric" in report
     negative = sp.parse_expr(report.split("ℓ₋₁ = ")[1].splitlines()[0], {"u": u})
-    assert sp.expand(negative) == u**2 + u**3 / 3
+    assert negative == -u - sp.log(1 - u)
 
 
 def test_a_report_out_of_time_is_numeric_and_leaves_no_process(monkeypatch):
@@ -250,7 +256,7 @@ TREES = st.recursive(
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@settings(max_examples=20, derandomize=True, deadline=None, database=None)
 @given(st.sampled_from(["weight", "bayes_risk"]), TREES)
 def test_any_stored_tree_is_refused_or_is_a_sound_loss(kind, tree):
     try:

@@ -1,6 +1,6 @@
 """What the booster needs to know about a loss.
 
-From the chapter book/losses/links.md (fingerprint a80f25fa).
+From the chapter book/losses/links.md (fingerprint 1d706188).
 """
 
 from abc import ABC, abstractmethod
@@ -19,7 +19,7 @@ class Loss(ABC):
     name: str = "custom"
     kappa: float  # κ, the least slope of the link
     floor: float = 0.0  # C, the least value of the loss
-    is_symmetric: bool = True
+    is_symmetric: bool = False
 
     @abstractmethod
     def link(self, p: ArrayLike) -> Floats:
@@ -38,7 +38,7 @@ class Loss(ABC):
         """∂²φ/∂H², which lies between 0 and 1/κ."""
 
     def _residual(self, y: Floats, H: Floats) -> Floats:
-        """y − ψ⁻¹(H). Symmetry spares the subtraction, which would round a tiny residual to 0."""
+        """y − ψ⁻¹(H). Symmetry spares a subtraction that would round a tiny one to 0."""
         if not self.is_symmetric:
             return np.subtract(y, self.inverse_link(H))
         sign = 2.0 * np.asarray(y) - 1

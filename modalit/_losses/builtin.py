@@ -1,6 +1,6 @@
 """The four losses of the book.
 
-From the chapter book/losses/links.md (fingerprint 52a59548).
+From the chapter book/losses/links.md (fingerprint 78dca812).
 """
 
 from fractions import Fraction
@@ -24,6 +24,7 @@ class LogLoss(Loss):
     """ℓ₁(u) = −log u."""
 
     name, kappa = "log", 4.0
+    is_symmetric = True
 
     def link(self, p: ArrayLike) -> Floats:
         return logit(np.asarray(p, float))
@@ -42,6 +43,7 @@ class SquareLoss(Loss):
     """ℓ₁(u) = (1 − u)²."""
 
     name, kappa = "square", 2.0
+    is_symmetric = True
 
     def link(self, p: ArrayLike) -> Floats:
         return 2 * np.asarray(p, float) - 1
@@ -61,6 +63,7 @@ class MatusitaLoss(Loss):
     """ℓ₁(u) = √((1 − u)/u)."""
 
     name, kappa = "matusita", 4.0
+    is_symmetric = True
 
     def link(self, p: ArrayLike) -> Floats:
         p = np.asarray(p, float)

@@ -1,6 +1,6 @@
 """Formulas in one variable as plain trees, which can be stored, checked and evaluated safely.
 
-From the chapter book/losses/custom.md (fingerprint 34d97c68).
+From the chapter book/losses/custom.md (fingerprint 82cf3b03).
 """
 
 import math
@@ -21,7 +21,7 @@ Expression = str | tuple[Any, ...]  # a leaf such as "u" or "-3/10", or (operati
 MAX_NODES, MAX_DEPTH, MAX_EXPONENT, MAX_ARGUMENT = 500, 30, 1000, 2**20
 NUMBER = re.compile(r"-?[0-9]{1,100}(/[1-9][0-9]{0,99})?")
 NAMES = ("u", "pi", "E", "nan")
-FOLDS = {"Add": operator.add, "Mul": operator.mul, "Min": min, "Max": max}
+FOLDS: dict[str, Any] = {"Add": operator.add, "Mul": operator.mul, "Min": min, "Max": max}
 FUNCTIONS = (
     "exp", "log", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh",
     "asinh", "acosh", "atanh", "erf", "Abs", "sign",

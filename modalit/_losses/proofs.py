@@ -1,6 +1,6 @@
 """Ask SymPy about a user's loss, in a process of its own that ends when its time is up.
 
-From the chapter book/losses/custom.md (fingerprint e1071a7a).
+From the chapter book/losses/custom.md (fingerprint 8abe45a9).
 """
 
 import inspect
@@ -22,7 +22,7 @@ def derive(kind: str, trees: list[Any]) -> Iterator[tuple[str, Any]]:
 
     import sympy as sp
 
-    u, odds = sp.symbols("u odds", positive=True)
+    u, rest, odds = sp.symbols("u rest odds", positive=True)
 
     def build(tree: Any) -> Any:
         if isinstance(tree, str):
@@ -37,6 +37,13 @@ def derive(kind: str, trees: list[Any]) -> Iterator[tuple[str, Any]]:
         """The formula for 0 < u < 1, simplified."""
         return sp.simplify(sp.factor(formula.subs(u, odds / (1 + odds)), deep=True))
 
+    def text(formula: Any) -> str:
+        """The shortest of a few forms, found knowing that 1 − u, the rest, is positive."""
+        split = sp.factor(on_odds(formula).subs(odds, u / rest), deep=True).subs(u + rest, 1)
+        tidy = sp.expand_log(split).subs(rest, 1 - u)
+        forms = formula, tidy, sp.expand_mul(tidy)
+        return str(min(forms, key=lambda form: (form.has(sp.I), len(str(form)))))
+
     formulas = [build(tree) for tree in trees]
     if kind != "partial_losses":
         yield "proper", True  # by the way in which the partial losses are defined
@@ -49,7 +56,7 @@ def derive(kind: str, trees: list[Any]) -> Iterator[tuple[str, Any]]:
     if kind == "partial_losses":
         yield "proper", on_odds(u * formulas[0].diff(u) + (1 - u) * formulas[1].diff(u)) == 0
     yield "symmetric", on_odds(formulas[0] - formulas[-1].subs(u, 1 - u)) == 0
-    yield "weight", str(sp.factor(sp.simplify(weight)))
+    yield "weight", text(sp.factor(weight))
     with suppress(NotImplementedError, TypeError, ValueError):
         curve = on_odds(weight)
         slope = sp.numer(sp.factor(curve.diff(odds)))
@@ -63,7 +70,7 @@ def derive(kind: str, trees: list[Any]) -> Iterator[tuple[str, Any]]:
         if rising.has(sp.Integral) or falling.has(sp.Integral):
             return
         formulas = [falling - sp.limit(falling, u, 1, "-"), rising - sp.limit(rising, u, 0)]
-    yield "losses", [str(sp.simplify(f)) for f in (*formulas, formulas[1] - formulas[0])]
+    yield "losses", [text(f) for f in (*formulas, formulas[1] - formulas[0])]
 
 
 PROGRAM = """from __future__ import annotations

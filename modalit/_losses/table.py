@@ -1,6 +1,6 @@
 """A user's loss as a table of polynomials in the score, which is quick to evaluate.
 
-From the chapter book/losses/custom.md (fingerprint 3c1602ad).
+From the chapter book/losses/custom.md (fingerprint 125af483).
 """
 
 import math
@@ -114,8 +114,10 @@ def panels(probe: Probe, side: int) -> Iterator[Panel]:
 
 def cells(fitted: list[Panel], nodes: Floats) -> Iterator[tuple[Floats, Floats, Floats]]:
     """Cut each panel so finely that neither t nor log ψ′ changes by much over ⅛ in a cell."""
-    for start, end, series in fitted:
-        n = math.ceil(8 * max(1, end - start, 2 * np.abs(series[1:]).sum()))
+    counts = [math.ceil(8 * max(1, b - a, 2 * np.abs(series[1:]).sum())) for a, b, series in fitted]
+    if sum(counts) > 100_000:
+        raise ValueError("The loss is too intricate to tabulate: its weight swings too widely.")
+    for (start, end, series), n in zip(fitted, counts, strict=True):
         log_weight = chebyshev.chebval(2 * (np.arange(n)[:, None] + nodes) / n - 1, series)
         yield start + (end - start) * np.arange(n) / n, np.full(n, (end - start) / n), log_weight
 
