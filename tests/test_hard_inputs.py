@@ -182,6 +182,14 @@ def test_either_width_of_float_at_prediction(model, dtype):
     assert_allclose(clf.predict_proba(rows.astype(np.float32)), clf.predict_proba(rows), atol=1e-4)
 
 
+@pytest.mark.parametrize("model", ["tree", "adt", "lbp", "forest"])
+def test_a_value_on_a_threshold_takes_one_side_in_either_width(model):
+    sweep = np.arange(-2000, 2000) / 1000  # it meets every threshold of up to three decimals
+    rows = np.vstack([np.c_[sweep, 0 * sweep, sweep], np.c_[0 * sweep, sweep, 0 * sweep]])
+    clf = plain(model)
+    assert_array_equal(clf.raw_score(rows.astype(np.float32)), clf.raw_score(rows))
+
+
 @pytest.mark.parametrize(("scale", "shift"), [(1e12, 0), (1e-12, 0), (1, 1e9)])
 def test_the_scale_of_a_column_changes_nothing(model, scale, shift):
     def moved(X):

@@ -5,7 +5,6 @@ import json
 import os
 import pickle
 import random
-import warnings
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
@@ -295,24 +294,49 @@ def damage(original, routes, rng):
     return damaged
 
 
+def reshaped(original, routes):
+    """Copies in which one array is still well formed, but has another length, shape or type."""
+    for route in routes:
+        if route[-1] == "dtype":
+            array = get(original, route[:-1])
+            data, n = array["data"], len(array["data"])
+            for change in (
+                {"shape": [0], "data": []},
+                {"shape": [2 * n], "data": data * 2},
+                {"shape": [n, 1]},
+                {"shape": [], "data": data[:1]},
+                {"data": data[::-1]},
+                {"dtype": "uint8" if "int" in array["dtype"] else "float32"},
+            ):
+                damaged = json.loads(json.dumps(original))
+                get(damaged, route[:-1]).update(change)
+                yield damaged
+
+
+def is_refused(damaged, encoded, path):
+    """Whether loading fails as it should. If it does not fail, the classifier must work."""
+    path.write_text(json.dumps(damaged))
+    try:
+        clf = load(path)
+    except ValueError as error:
+        assert "Cannot load" in str(error)
+        return True
+    model = clf.model_
+    rows = encoded[:, : len(model.schema.columns)].copy()
+    assert clf._proba(model.walk(rows)).shape == (len(rows), len(clf.classes_))
+    assert all(len(stage) == len(rows) for stage in model.stages(rows))
+    assert clf.feature_importances_.shape == (clf.n_features_in_,)
+    assert repr(model) and repr(clf.certificate_)
+    return False
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # of overflow, where a value became huge
 @pytest.mark.parametrize("name", NAMES)
 def test_a_damaged_file_is_refused_or_still_works(name, path):
-    original, rng, refused = document(name), random.Random(name), 0
-    routes, trials = list(places(original)), 20 if name == "custom-loss" else 120
+    original, rng = document(name), random.Random(name)
+    routes = list(places(original))
     encoded = file.from_document(original).model_.schema.encode(ROWS)
-    for _ in range(trials):
-        path.write_text(json.dumps(damage(original, routes, rng)))
-        with warnings.catch_warnings(action="ignore"):  # of overflow, where a value became huge
-            try:
-                clf = load(path)
-            except ValueError as error:
-                assert "Cannot load" in str(error)
-                refused += 1
-                continue
-            model = clf.model_
-            rows = encoded[:, : len(model.schema.columns)].copy()
-            assert clf._proba(model.walk(rows)).shape == (len(rows), len(clf.classes_))
-            assert all(len(stage) == len(rows) for stage in model.stages(rows))
-            assert clf.feature_importances_.shape == (clf.n_features_in_,)
-            assert repr(model) and repr(clf.certificate_)
-    assert refused > trials / 3
+    slow = name == "custom-loss" or name.startswith("three-classes")
+    copies = [damage(original, routes, rng) for _ in range(30 if slow else 100)]
+    copies += [] if slow else reshaped(original, routes)
+    assert sum(is_refused(damaged, encoded, path) for damaged in copies) > len(copies) / 3

@@ -68,7 +68,8 @@ CONTAINERS = {
 @pytest.mark.parametrize("container", CONTAINERS)
 def test_every_type_reads_alike_in_every_library(container):
     table = pa.table({name: column for name, (column, _, _) in TYPED.items()})
-    X = CONTAINERS[container](table)
+    with np.errstate(invalid="ignore"):  # convert_dtypes of pandas 2.2 casts infinity to int
+        X = CONTAINERS[container](table)
     schema = Schema.infer(X)
     assert {c.name: c.kind for c in schema.columns} == {k: v[1] for k, v in TYPED.items()}
     assert schema == Schema.infer(table)
