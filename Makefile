@@ -29,7 +29,7 @@ _build/built: $(SOURCES) $(READY)
 preview: $(READY)
 	@$(SHARED) $(RUN) book._tools.build --changed
 
-test: book
+test: $(if $(ARGS),$(READY),book)
 	$(SHARED) $(RUN) $(PYTEST) $(ARGS)
 
 lab: $(READY)

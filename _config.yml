@@ -47,9 +47,11 @@ sphinx:
     autodoc_member_order: bysource
     autodoc_typehints: none
     default_role: literal
-    napoleon_use_ivar: true
+    napoleon_custom_sections: [[Attributes, params_style]]
     napoleon_use_param: false
     napoleon_use_rtype: false
+    strip_signature_backslash: true  # keeps the last letter of a name such as model_
+    copybutton_exclude: .gp, .go  # an example is copied without its prompts and output
 
     language: en
     html_static_path: [book/_static]

@@ -8,6 +8,7 @@ dependencies:
   - python>=3.11
   # the package
   - joblib>=1.4
+  - llvmlite>=0.44
   - matplotlib-base>=3.9
   - mpmath>=1.3
   - narwhals>=2.0

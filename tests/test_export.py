@@ -2,7 +2,8 @@
 
 import ast
 import sys
-from importlib.metadata import packages_distributions, requires
+import tomllib
+from importlib.metadata import packages_distributions
 
 import nbformat
 import pytest
@@ -203,7 +204,8 @@ def is_ours(node):
 
 
 def test_chapters_need_only_the_package():
-    needed = {r.name for r in map(Requirement, requires("modalit")) if r.marker is None}
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    needed = {Requirement(line).name for line in project["dependencies"]}
     allowed = {name for name, owners in packages_distributions().items() if needed & set(owners)}
     allowed |= {*sys.stdlib_module_names, "modalit", "IPython"}
     used = {(p.name, m.split(".")[0]) for p in chapters() for m, _ in imports(statements(read(p)))}

@@ -118,6 +118,7 @@ def test_each_public_name_has_an_entry_that_leads_to_its_chapter(site):
     for name in public_objects():
         entry = reference.find("dt", id=name)
         assert entry and "From the chapter" in entry.parent.text, name
+    assert reference.find("strong", string="noise_matrix_")
 
 
 def test_each_page_offers_its_notebook(site):

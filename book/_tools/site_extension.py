@@ -76,7 +76,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     # Sphinx asks every domain to merge what its processes read. This one merges elsewhere.
     ProofDomain.merge_domaindata = lambda *arguments: None
     manager = staticmethod(on_socket_files(AsyncKernelManager))
-    ModifiedNotebookClient.kernel_manager_class = manager  # type: ignore[assignment]
+    ModifiedNotebookClient.kernel_manager_class = manager
     for handler in (label_cells, mark_checks, report_progress):
         app.connect("doctree-read", handler)
     app.connect("autodoc-process-docstring", link_to_chapter, priority=600)
