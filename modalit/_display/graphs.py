@@ -1,6 +1,6 @@
 """Draw a model that is a graph, or write it in the DOT language.
 
-From the chapter book/appendix/graphs.md (fingerprint ac70117d).
+From the chapter book/appendix/graphs.md (fingerprint 3994a5bb).
 """
 
 import textwrap
@@ -88,12 +88,12 @@ def choose_boxes(graph: Graph) -> tuple[dict[int, Box], dict[Edge, list[int]]]:
         incoming[edge.target].append(edge)
     boxes: dict[int, Box] = {}
     chains: dict[Edge, list[int]] = {}
-    used = np.zeros(MAX_LAYERS)
+    used, n_layers = np.zeros(MAX_LAYERS), MAX_LAYERS
     for i, node in enumerate(graph.nodes):
         if any(edge.source not in boxes for edge in incoming[i]):
             continue
         layer = max((boxes[edge.source].layer + 1 for edge in incoming[i]), default=0)
-        if layer >= MAX_LAYERS:
+        if layer >= n_layers:
             continue
         new, routes = {i: Box(layer, wrapped(node.text))}, {}
         for edge in incoming[i]:
@@ -105,6 +105,8 @@ def choose_boxes(graph: Graph) -> tuple[dict[int, Box], dict[Edge, list[int]]]:
         needed = used + np.bincount(layers, widths, MAX_LAYERS)
         if needed.max() <= MAX_WIDTH:
             boxes, chains, used = boxes | new, chains | routes, needed
+        else:
+            n_layers = min(n_layers, layer + 2)
     return boxes, chains
 
 
@@ -150,7 +152,7 @@ def draw_graph(graph: Graph, ax: Any = None) -> Any:
     cut = {edge.source for edge in graph.edges if edge not in chains}
     left = min(x[i] - box.width / 2 for i, box in boxes.items())
     right = max(x[i] + box.width / 2 for i, box in boxes.items())
-    size = np.array([right - left, y[-1] + heights[-1] / 2 + (0.5 if cut else 0.05)])
+    size = np.array([right - left, y[-1] + heights[-1] / 2 + (0.4 if cut else 0.05)])
     room = size if ax is None else ax.bbox.size / ax.figure.dpi
     ax = new_axes(ax, (size[0] + 0.1, size[1] + 0.1))
     scale = min(1.0, *(room / size))
@@ -173,11 +175,10 @@ def draw_graph(graph: Graph, ax: Any = None) -> Any:
             tint = to_rgba(COLORS["positive" if lean > 0 else "negative"])
             fill = 1 - 0.4 * abs(lean) * (1 - np.array(tint))
             frame |= {"boxstyle": "round,pad=0.35,rounding_size=0.7", "facecolor": fill}
+        frame["linestyle"] = (0, (3, 2)) if i in cut else "solid"
         ax.text(x[i], centre, boxes[i].text, bbox=frame, color="black", **style)
-        if i in cut:
-            ax.text(x[i], centre + boxes[i].height / 2 + 0.11, "⋮", bbox=blank, **style)
     if cut:
-        note = f"{len(shown):,} of {len(graph.nodes):,} nodes; ⋮ marks where more follow"
+        note = f"{len(shown):,} of {len(graph.nodes):,} nodes; dashed boxes have more below"
         ax.text((left + right) / 2, size[1] - 0.1, note, fontstyle="italic", **style)
 
     margin = (room[0] / scale - size[0]) / 2
