@@ -55,9 +55,16 @@ def test_a_threshold_parts_the_same_numbers_as_float32(low, step):
     assert low32 == high32 or low32 <= threshold < high32
 
 
+def test_a_new_value_equal_to_a_threshold_passes_as_float32_too():
+    values = np.unique(np.random.default_rng(0).normal(size=3000).round(3))
+    thresholds = between(values[:-1], values[1:])
+    assert (thresholds.astype(np.float32) <= thresholds).all()
+    assert np.mean(thresholds == thresholds.round(6)) > 0.99
+
+
 def test_thresholds_are_short():
-    low, high = np.array([[0, 1], [1, 3], [0.1, 0.2], [1e9, 1e9 + 1], [-1, 1], [1234, 1790]]).T
-    assert between(low, high).tolist() == [0.5, 2, 0.15, 1e9 + 0.5, 0, 1500]
+    low, high = np.array([[0, 1], [1, 3], [0.2, 0.3], [1e9, 1e9 + 1], [-1, 1], [1234, 1790]]).T
+    assert between(low, high).tolist() == [0.5, 2, 0.25, 1e9 + 0.5, 0, 1500]
 
 
 @pytest.mark.parametrize("max_bins", [2, 7, 255, 2000])
@@ -79,7 +86,7 @@ def test_bins_agree_with_their_thresholds(max_bins, dtype):
 
 def test_weights_bin_as_copies_do_and_a_heavy_value_wastes_no_bins():
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(3000, 2)) + [1e9, 0]
+    X = rng.normal(size=(3000, 2)) + np.array([1e9, 0])
     X[:2400, 1] = 0
     weight = rng.integers(0, 4, 3000)
     weighted = bin_sample(sample_of(X, weight.astype(float)), 64).grid

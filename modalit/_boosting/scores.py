@@ -1,4 +1,7 @@
-"""The scores of the training rows, and the sums that the booster takes over them."""
+"""The scores of the training rows, and the sums that the booster takes over them.
+
+From the chapter book/appendix/scores.md (fingerprint ba30a4c8).
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -89,8 +92,8 @@ class Scores:
     """H on every row, starting from zero, and the risk and residuals that follow from it."""
 
     def __init__(self, sample: Sample, y: Floats) -> None:
-        self.sample, self.loss, self.y = sample, sample.loss, np.require(y, float, "CW")
-        self._weight = np.require(sample.weight, float, "CW")
+        self.sample, self.loss, self.y = sample, sample.loss, np.require(y, float, ["C", "W"])
+        self._weight = np.require(sample.weight, float, ["C", "W"])
         self.total = float(self._weight.sum())
         self.H, self.residual, self._curvature = np.zeros((3, len(y)))
         self.move(Round(), np.zeros(1))

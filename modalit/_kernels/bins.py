@@ -1,4 +1,7 @@
-"""Replace each value of a table by the number of its bin."""
+"""Replace each value of a table by the number of its bin.
+
+From the chapter book/appendix/splits.md (fingerprint 0fa93d53).
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,6 +14,7 @@ from modalit._kernels.threads import blocks, for_each
 from modalit._types import Bools, Floats, Ints, Matrix
 
 __all__ = ["Bins", "Grid", "assign_bins", "bin_sample", "make_grid", "read_only"]
+
 
 MAX_LEVELS = 254  # with one bin for the missing and one for all other levels, they fill a byte
 
@@ -25,16 +29,20 @@ def between(low: Floats, high: Floats) -> Floats:
         a32, b32 = a.astype(np.float32), b.astype(np.float32)
         room = half - np.spacing(np.maximum(np.abs(a32), np.abs(b32))) / 2
         radius = np.where(room > 0, np.minimum(half / 5, room), half / 5)
-        digits = -np.floor(np.log10(2 * radius))
-        candidates = [np.where(room > 0, np.nan, a32.astype(float) / 2 + b32.astype(float) / 2)]
-        candidates[0][a32 == b32] = np.nan
-        for places in (digits - 1, digits):
-            power = 10 ** np.abs(places)
-            up, down = np.rint(middle * power) / power, np.rint(middle / power) * power
-            rounded = np.where(places > 0, up, down)
-            candidates.append(np.where(np.abs(rounded - middle) <= radius, rounded, np.nan))
-        candidates += [middle, np.zeros_like(middle)]
-        return np.select([(low < t) & (t < high) for t in candidates], candidates, low) + 0.0
+        boundary = np.where((room > 0) | (a32 == b32), np.nan, a32 / 2.0 + b32.astype(float) / 2)
+        # Decimals of four lengths, the shortest first, and of each the nearest first.
+        places = np.arange(-1, 3)[:, None, None] - np.floor(np.log10(2 * radius))
+        power, nudge = 10 ** np.abs(places), np.array([[0], [-1], [1], [-2], [2]])
+        up, down = np.rint(middle * power) + nudge, np.rint(middle / power) + nudge
+        short = np.concatenate(np.where(places > 0, up / power, down * power))
+        short = np.vstack([short, middle.astype(np.float32)])
+        # A new value may equal the threshold. It must pass as a float32 too.
+        safe = (short.astype(np.float32) <= short) | ~(room > 0)
+        short[~safe | (np.abs(short - middle) > radius)] = np.nan
+        candidates = np.vstack([boundary, short, middle, np.zeros_like(middle), low])
+        inside = (low < candidates) & (candidates < high)
+        inside[-1] = True  # nothing lies between two neighbouring floats
+        return candidates[inside.argmax(axis=0), np.arange(len(low))] + 0.0
 
 
 def distinct(values: Matrix, weight: Floats | None) -> tuple[Matrix, Floats | Ints]:
@@ -55,7 +63,7 @@ def distinct(values: Matrix, weight: Floats | None) -> tuple[Matrix, Floats | In
 def thresholds(values: Matrix, running: Floats | Ints, max_bins: int) -> Floats:
     """Every gap between the values if the bins allow, or else gaps at even steps of weight."""
     if len(values) <= max_bins:
-        gaps = np.arange(len(values) - 1)
+        gaps: Ints = np.arange(len(values) - 1)
     else:
         gaps = even_steps(running, max_bins)
         if len(gaps) < max_bins - 1:  # a heavy value took several steps, and can use only one bin
@@ -89,6 +97,7 @@ class Grid(NamedTuple):
     marks: Floats
     starts: Ints
     is_category: Bools
+    ladder: Floats  # the marks again, from 2 · starts[j], in the order that a search meets them
 
     def marks_of(self, column: int) -> Floats:
         return self.marks[self.starts[column] : self.starts[column + 1]]
@@ -98,7 +107,14 @@ def make_grid(cuts: Sequence[Floats], is_category: Sequence[bool]) -> Grid:
     """The grid with these sorted thresholds, or codes of levels, in each column."""
     marks = np.concatenate([part for column in cuts for part in ([np.nan], column, [np.inf])])
     starts = np.cumsum([0, *(len(column) + 2 for column in cuts)]).astype(np.uint64)
-    return Grid(marks, starts, np.array(is_category, bool))
+    ladder = np.full(2 * len(marks), np.inf)
+    for start, column in zip(starts[:-1].tolist(), cuts, strict=True):
+        bits = len(column).bit_length()
+        for depth in range(bits):  # the median, then the other quartiles, and so on
+            step = 2 ** (bits - depth - 1)
+            rung = column[step - 1 :: 2 * step]
+            ladder[2 * start + 2**depth - 1 :][: len(rung)] = rung
+    return Grid(marks, starts, np.array(is_category, bool), ladder)
 
 
 @bare_kernel
@@ -111,16 +127,16 @@ def assign_bins(grid: Grid, X: Matrix, by_column: Ints, first: int) -> None:
             found = by_column[j, first + start : first + start + len(rows)]
             for i in range(len(rows)):
                 found[i] = 0
-            width = np.uint64(len(marks))
-            while width > 1:  # one step of a binary search for every row, with no branch
-                half = width >> np.uint64(1)
-                ahead = marks[half - np.uint64(1) :]
+            last, width = len(marks) - 1, 1
+            while width <= last:  # one step of a binary search for all rows, with no branch
+                rung = grid.ladder[2 * np.int64(grid.starts[j]) + width - 1 :]
                 for i in range(len(rows)):
-                    found[i] += half * np.uint64(ahead[found[i]] < rows[i, j])
-                width -= half
+                    found[i] = 2 * found[i] + (rung[found[i]] < rows[i, j])
+                width *= 2
+            for i in range(len(rows) if grid.is_category[j] else 0):
+                found[i] = last if abs(marks[found[i]] - rows[i, j]) > 0 else found[i]
             for i in range(len(rows)):
-                other = grid.is_category[j] and marks[found[i]] != rows[i, j]
-                found[i] = 0 if np.isnan(rows[i, j]) else len(marks) if other else found[i] + 1
+                found[i] += rows[i, j] == rows[i, j]  # NaN exceeds no mark, and stays in bin 0
 
 
 def read_only(X: Matrix) -> Matrix:
@@ -131,7 +147,7 @@ def read_only(X: Matrix) -> Matrix:
 
 
 class Bins(NamedTuple):
-    """A binned table, twice: histograms read whole rows, and partitions one column."""
+    """A binned table, twice: a few rows are quicker to read by row, and many by column."""
 
     grid: Grid
     by_row: Ints

@@ -1,4 +1,7 @@
-"""The decorators of every compiled loop."""
+"""The decorators of every compiled loop.
+
+From the chapter book/appendix/splits.md (fingerprint 15cba0c2).
+"""
 
 import hashlib
 import sys

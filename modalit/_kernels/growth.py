@@ -1,4 +1,7 @@
-"""Grow one small tree, best leaf first, in a single compiled call."""
+"""Grow one small tree, best leaf first, in a single compiled call.
+
+From the chapter book/appendix/kernels.md (fingerprint f6126e99).
+"""
 
 from functools import partial
 from typing import NamedTuple
@@ -27,6 +30,7 @@ from modalit._kernels.threads import for_each
 from modalit._types import Bools, Floats, Ints
 
 __all__ = ["SPLIT_RECORD", "Grower", "read_tests"]
+
 
 # Split k of a tree moves the rows of `leaf` whose bin does not pass to the new leaf k + 1.
 SPLIT_RECORD = np.dtype([("gain", "f8"), ("leaf", "i4"), ("column", "i4"), ("passes", "u1", 32)])
@@ -125,7 +129,9 @@ class Grower:
     ) -> None:
         self.bins, self.work = bins, make_stripes(bins, weight, max_leaves, threads)
         unit = self.work.unit
-        self.search = make_search(bins.grid, max(min_mass, 1 / unit), damping, unit, n_columns, seed)
+        self.search = make_search(
+            bins.grid, max(min_mass, 1 / unit), damping, unit, n_columns, seed
+        )
         self.splits = np.zeros(max_leaves - 1, SPLIT_RECORD)
         self.leaves = Leaves(
             sums=np.empty((max_leaves, len(bins.grid.marks)), np.int64),

@@ -1,4 +1,7 @@
-"""The two loops over a node's rows: sum them by bin, and send them to two children."""
+"""The two loops over a node's rows: sum them by bin, and send them to two children.
+
+From the chapter book/appendix/splits.md (fingerprint 42da6ce5).
+"""
 
 from typing import Any
 
@@ -6,35 +9,68 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modalit._kernels.bins import Bins
-from modalit._kernels.compile import bare_kernel
+from modalit._kernels.compile import bare_kernel, inner_kernel
 from modalit._kernels.machine import prefetch
 from modalit._types import Bools, Floats, Ints
 
 __all__ = ["Cells", "add_rows", "histogram", "part_rows"]
 
+
 Cells = NDArray[Any]  # each holds a residual and a weight, and one addition adds both
+
+
+@inner_kernel
+def add_by_column(bins: Bins, rows: Ints, cells: Cells, sums: Cells) -> None:
+    """Four columns at a time, whose sums then stay in the fastest cache."""
+    table, starts = bins.by_column, bins.grid.starts
+    for j in range(0, len(table) - 3, 4):
+        a, b, c, d = table[j], table[j + 1], table[j + 2], table[j + 3]
+        sums_a, sums_b = sums[starts[j] :], sums[starts[j + 1] :]
+        sums_c, sums_d = sums[starts[j + 2] :], sums[starts[j + 3] :]
+        for i in range(len(rows)):
+            row, cell = rows[i], cells[rows[i]]
+            sums_a[a[row]] += cell
+            sums_b[b[row]] += cell
+            sums_c[c[row]] += cell
+            sums_d[d[row]] += cell
+    for j in range(len(table) // 4 * 4, len(table)):
+        a, sums_a = table[j], sums[starts[j] :]
+        for i in range(len(rows)):
+            sums_a[a[rows[i]]] += cells[rows[i]]
+
+
+@inner_kernel
+def add_by_row(bins: Bins, rows: Ints, cells: Cells, sums: Cells) -> None:
+    """Four rows at a time, over 32 columns, while the rows to come are on their way."""
+    table, width = bins.by_row, bins.by_row.shape[1]
+    for first in range(0, width, 32):
+        starts = bins.grid.starts[first : min(first + 32, width)]
+        for k in range(len(rows) // 4):
+            for row in rows[4 * k + 16 : 4 * k + 20]:
+                prefetch(cells, row)
+                prefetch(table, row * width + first)
+                prefetch(table, row * width + first + len(starts) - 1)
+            i, j, u, v = rows[4 * k], rows[4 * k + 1], rows[4 * k + 2], rows[4 * k + 3]
+            a, b, c, d = table[i, first:], table[j, first:], table[u, first:], table[v, first:]
+            cell_a, cell_b, cell_c, cell_d = cells[i], cells[j], cells[u], cells[v]
+            for column in range(len(starts)):
+                start = starts[column]
+                sums[start + a[column]] += cell_a
+                sums[start + b[column]] += cell_b
+                sums[start + c[column]] += cell_c
+                sums[start + d[column]] += cell_d
 
 
 @bare_kernel
 def add_rows(bins: Bins, rows: Ints, cells: Cells, sums: Cells) -> None:
     """Add the cell of each of these rows to its bin in every column."""
-    table, starts, width = bins.by_row, bins.grid.starts, bins.by_row.shape[1]
-    for k in range(len(rows) // 4):
-        for row in rows[4 * k + 16 : 4 * k + 20]:
-            prefetch(cells, row)
-            prefetch(table, row * width)
-            prefetch(table, row * width + width - 1)
-        a, b, c, d = rows[4 * k], rows[4 * k + 1], rows[4 * k + 2], rows[4 * k + 3]
-        cell_a, cell_b, cell_c, cell_d = cells[a], cells[b], cells[c], cells[d]
-        for j in range(width):
-            start = starts[j]
-            sums[start + table[a, j]] += cell_a
-            sums[start + table[b, j]] += cell_b
-            sums[start + table[c, j]] += cell_c
-            sums[start + table[d, j]] += cell_d
-    for row in rows[len(rows) // 4 * 4 :]:
-        for j in range(width):
-            sums[starts[j] + table[row, j]] += cells[row]
+    for start in range(0, len(rows), 8192):
+        some = rows[start : start + 8192]
+        # Rows that lie far apart in a large table would each waste a cache line in every column.
+        spread = np.int64(some[-1]) - np.int64(some[0])
+        scattered = len(some) // 4 * 4 * (spread > max(10 * len(some), 8192))
+        add_by_row(bins, some[:scattered], cells, sums)
+        add_by_column(bins, some[scattered:], cells, sums)
 
 
 def histogram(bins: Bins, rows: Ints, residual: Floats, weight: Floats) -> Cells:

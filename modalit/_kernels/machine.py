@@ -1,6 +1,10 @@
-"""Four things that the processor can do and numba has no word for."""
+"""Four things that the processor can do and numba has no word for.
+
+From the chapter book/appendix/kernels.md (fingerprint fa72bdea).
+"""
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -11,7 +15,11 @@ from numba.extending import intrinsic
 __all__ = ["as_float", "give_way", "prefetch", "swap_if"]
 
 
-@intrinsic
+# Kernels call these without the first argument, which a type checker cannot know.
+instruction: Callable[..., Any] = intrinsic
+
+
+@instruction
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start loading `array.flat[index]` into the cache. Any index is safe."""
 
@@ -25,7 +33,7 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.intp), generate
 
 
-@intrinsic
+@instruction
 def swap_if(typing: Any, flags: Any, index: Any, old: Any, new: Any) -> Any:
     """If `flags[index]` is `old`, make it `new` and say so, in a step that no thread can split."""
 
@@ -37,7 +45,7 @@ def swap_if(typing: Any, flags: Any, index: Any, old: Any, new: Any) -> Any:
     return types.boolean(flags, types.intp, flags.dtype, flags.dtype), generate
 
 
-@intrinsic
+@instruction
 def give_way(typing: Any) -> Any:
     """Offer this core to any other thread that is waiting for one."""
 
@@ -49,7 +57,7 @@ def give_way(typing: Any) -> Any:
     return types.void(), generate
 
 
-@intrinsic
+@instruction
 def as_float(typing: Any, bits: Any) -> Any:
     """The float64 that has these 64 bits."""
 

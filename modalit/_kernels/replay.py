@@ -1,4 +1,7 @@
-"""Score rows by replaying the splits of a forest on their bins."""
+"""Score rows by replaying the splits of a forest on their bins.
+
+From the chapter book/appendix/kernels.md (fingerprint ed98cf34).
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -34,7 +37,8 @@ def make_program(
     grid: Grid, tests: Sequence[Test], starts: Ints, leaf: Ints, test: Ints, values: Floats
 ) -> Program:
     """Translate a forest whose split k applies `tests[test[k]]` to `leaf[k]`."""
-    table, passes = np.zeros((len(tests), 4), np.int32), []
+    table = np.zeros((len(tests), 4), np.int32)
+    passes: list[Bools] = []
     for row, each in zip(table, tests, strict=True):
         marks = grid.marks_of(each.column)
         if grid.is_category[each.column]:

@@ -1,6 +1,8 @@
-"""Find the best split of a histogram."""
+"""Find the best split of a histogram.
 
-from functools import partial
+From the chapter book/appendix/splits.md (fingerprint 53b5e4b5).
+"""
+
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +43,7 @@ class Search(NamedTuple):
     state: Ints  # of the random numbers
     running: Cells
     values: Matrix
+    bits: Ints  # the same memory
     levels: Ints
 
 
@@ -54,24 +57,23 @@ def make_search(
 ) -> Search:
     """A search of complex cells, or of packed ones in which a weight of 1 counts as `unit`."""
     real, cell, rounding = (np.float32, np.int64, 1e-6) if unit else (np.float64, complex, 1e-13)
-    weights = (real(w * (unit or 1)) for w in (min_mass, min(min_mass, 5), damping, 10))
     size, width = int(np.diff(grid.starts).max()), len(grid.is_category)
-    space = np.empty(size, cell), np.empty(size, real), np.empty(size, np.uint32)
-    state = np.array([seed], np.uint64)
-    return Search(*weights, rounding, n_columns or width, np.arange(width), state, *space)
-
-
-# Told that there is no NaN, the compiler takes a maximum over several bins at once.
-scan_kernel = partial(inner_kernel, fastmath={"nnan", "nsz"})
-
-
-@scan_kernel
-def worth(left: Any, total: Any, min_mass: Any, damping: Any) -> Any:
-    """G²/(S + κλ) summed over the two sides, or 0 if one of them is too light."""
-    (g, s), (h, t) = unpack(left), unpack(total - left)
-    a, b = s + damping, t + damping
-    value = (g * g * b + h * h * a) / (a * b)
-    return value if (s >= min_mass) & (t >= min_mass) else np.float32(0)
+    values: Matrix = np.empty(size, real)
+    unit = unit or 1.0
+    return Search(
+        min_mass=real(min_mass * unit),
+        min_level=real(min(min_mass, 5) * unit),
+        damping=real(damping * unit),
+        smoothing=real(10 * unit),
+        rounding=rounding,
+        n_columns=n_columns or width,
+        columns=np.arange(width),
+        state=np.array([seed], np.uint64),
+        running=np.empty(size, cell),
+        values=values,
+        bits=values.view(f"i{values.itemsize}"),
+        levels=np.empty(size, np.uint32),
+    )
 
 
 @inner_kernel
@@ -83,7 +85,16 @@ def uniform(state: Ints) -> float:
     return (z >> np.uint64(11)) / 2.0**53
 
 
-@scan_kernel
+@inner_kernel
+def worth(left: Any, total: Any, min_mass: Any, damping: Any) -> Any:
+    """G²/(S + κλ) summed over the two sides, or 0 if one of them is too light."""
+    (g, s), (h, t) = unpack(left), unpack(total - left)
+    a, b = s + damping, t + damping
+    value = (g * g * b + h * h * a) / (a * b)
+    return value if (s >= min_mass) & (t >= min_mass) else np.float32(0)
+
+
+@inner_kernel
 def scan_numbers(
     sums: Cells, total: Any, search: Search, at_random: bool, best: float, passes: Bools
 ) -> float:
@@ -103,16 +114,20 @@ def scan_numbers(
         for b in range(len(present)):
             left += present[b]
             running[b] = left
-    running, values = running[first:last], search.values
+    running, values, bits = running[first:last], search.values, search.bits
     has_missing = unpack(missing)[1] > 1e-12 * mass
     for side in range(1 + has_missing):
-        extra, top = missing * side, np.float32(0)
+        extra = missing * side
         for b in range(len(running)):
-            values[b] = value = worth(running[b] + extra, total, search.min_mass, search.damping)
-            top = value if value > top else top
-        if top > best:
+            values[b] = worth(running[b] + extra, total, search.min_mass, search.damping)
+        # Positive floats sort as their bits do, and the compiler vectorises a maximum of integers.
+        most = bits[0]
+        for b in range(len(running)):
+            most = max(most, bits[b])
+        bits[-1] = most  # the last place is spare
+        if values[-1] > best:
             low = 0
-            while values[low] != top:
+            while bits[low] != most:
                 low += 1
             high = low
             while high + 1 < len(running) and running[high + 1] == running[low]:
@@ -122,11 +137,11 @@ def scan_numbers(
             for b in range(len(sums)):
                 passes[b] = b <= cut + 1
             passes[0] = side == 1 if has_missing else 2 * unpack(running[low])[1] >= mass
-            best = top * (1 + search.rounding)
+            best = values[low] * (1 + search.rounding)
     return best
 
 
-@scan_kernel
+@inner_kernel
 def scan_levels(sums: Cells, total: Any, search: Search, best: float, passes: Bools) -> float:
     """Order the levels by mean residual, and try the sets at either end of that order."""
     levels, means, count, mass = search.levels, search.values, 0, unpack(total)[1]

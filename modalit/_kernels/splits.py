@@ -1,4 +1,7 @@
-"""Tests on one column, and the search for the best of them, as every kind of tree uses it."""
+"""Tests on one column, and the search for the best of them, as every kind of tree uses it.
+
+From the chapter book/appendix/splits.md (fingerprint bf537f7f).
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple

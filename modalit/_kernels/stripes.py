@@ -1,4 +1,7 @@
-"""The passes over the rows while a tree grows, shared between threads by stripes of the table."""
+"""The passes over the rows while a tree grows, shared between threads by stripes of the table.
+
+From the chapter book/appendix/kernels.md (fingerprint 19af0653).
+"""
 
 from typing import NamedTuple
 
@@ -23,10 +26,6 @@ __all__ = [
     "serve",
 ]
 
-ROOT, SPLIT, LABEL = range(3)  # the kinds of job
-IDLE, READY, TAKEN, CLOSED = range(4)  # the states of a stripe; stripe 0 says if all is closed
-APART = 16  # entries between two flags, so that they share no cache line
-
 
 @bare_kernel
 def power_of_two(total: float) -> float:
@@ -43,6 +42,11 @@ def pack(residual: Floats, weight: Floats, scale: float, unit: float, cells: Cel
         each = np.rint(residual[i] / weight[i] * (scale / coarse)) if weight[i] > 0 else 0.0
         high, low = np.int32(np.rint(each * weight[i] * coarse)), np.int32(weight[i] * unit + 0.5)
         cells[i] = (np.int64(high) << 32) + low
+
+
+ROOT, SPLIT, LABEL = range(3)  # the kinds of job
+IDLE, READY, TAKEN, CLOSED = range(4)  # the states of a stripe; stripe 0 says if all is closed
+APART = 16  # entries between two flags, so that they share no cache line
 
 
 class Stripes(NamedTuple):
@@ -64,14 +68,14 @@ class Stripes(NamedTuple):
 
 def make_stripes(bins: Bins, weight: Floats, max_leaves: int, threads: int) -> Stripes:
     """One stripe for each thread that the rows can keep busy."""
-    m, weighted = len(weight), np.count_nonzero(weight)
+    m, weighted = len(weight), int(np.count_nonzero(weight))
     count = max(1, min(threads, weighted // 4096, 16))
     starts = np.flatnonzero(weight)[np.arange(1, count) * weighted // count].tolist()
     bounds = [0]
     for stop in [*starts, m]:
-        bounds += [bounds[-1] + np.count_nonzero(weight[bounds[-1] : stop]), stop]
+        bounds += [bounds[-1] + int(np.count_nonzero(weight[bounds[-1] : stop])), stop]
     return Stripes(
-        weight=np.require(weight, float, "CW"),
+        weight=np.require(weight, float, ["C", "W"]),
         unit=power_of_two(float(weight.sum())),
         bounds=np.array(bounds),
         spans=np.zeros((max_leaves, 2 * count, 2), np.int64),

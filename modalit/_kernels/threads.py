@@ -1,4 +1,7 @@
-"""Share independent pieces of work between the calling thread and some helpers."""
+"""Share independent pieces of work between the calling thread and some helpers.
+
+From the chapter book/appendix/scores.md (fingerprint d1eef5a7).
+"""
 
 import os
 from collections import deque
@@ -8,6 +11,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 __all__ = ["blocks", "for_each"]
+
 
 T = TypeVar("T")
 

@@ -1,4 +1,7 @@
-"""The default loss, with its per-row terms in one compiled pass."""
+"""The default loss, with its per-row terms in one compiled pass.
+
+From the chapter book/appendix/scores.md (fingerprint b0c5009c).
+"""
 
 import math
 from functools import partial
@@ -11,6 +14,7 @@ from modalit._losses.builtin import LogLoss
 from modalit._types import Floats
 
 __all__ = ["CompiledLogLoss"]
+
 
 LN2_HIGH = round(math.log(2) * 2**32) / 2**32  # its multiples are exact
 LN2_LOW = -4.2009150726810846e-11  # ln 2 − LN2_HIGH
@@ -45,11 +49,11 @@ def log_one_plus(x: float) -> float:
 
 @partial(bare_kernel, fastmath={"contract"})
 def log_terms(y: Floats, H: Floats, residual: Floats, curvature: Floats, surrogate: Floats) -> None:
+    for i in range(len(H)):  # in a loop of its own, more rows are in flight at once
+        surrogate[i] = exp_of_minus(abs(H[i]))
     for i in range(len(H)):
-        sign = 2 * y[i] - 1
-        margin = sign * H[i]
-        odds = exp_of_minus(abs(margin))
-        large = 1 / (1 + odds)
+        sign, odds = 2 * y[i] - 1, surrogate[i]
+        margin, large = sign * H[i], 1 / (1 + odds)
         residual[i] = sign * (odds * large if margin > 0 else large)
         curvature[i] = odds * large * large
         surrogate[i] = log_one_plus(odds) + (-margin if margin < 0 else 0.0)

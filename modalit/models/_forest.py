@@ -1,4 +1,7 @@
-"""The forest: an oracle that returns to the root after each small tree."""
+"""The forest: an oracle that returns to the root after each small tree.
+
+From the chapter book/practice/forest.md (fingerprint 143df460).
+"""
 
 import math
 from dataclasses import dataclass
@@ -128,5 +131,5 @@ def check_options(forest: Forest) -> None:
         ("random_thresholds", bool | np.bool_, 0, 1, "True or False"),
     ]:
         value = getattr(forest, name)
-        if not (isinstance(value, kind) and low <= value <= high):
+        if not (isinstance(value, kind) and low <= float(value) <= high):
             raise ValueError(f"Forest's {name} must be {wanted}, not {value!r}.")

@@ -1,4 +1,7 @@
-"""A fitted forest: a sum of small trees."""
+"""A fitted forest: a sum of small trees.
+
+From the chapter book/practice/forest.md (fingerprint e18b17c8).
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,6 +19,7 @@ from modalit._kernels.threads import blocks, for_each
 from modalit._types import Floats, Ints, Matrix
 
 __all__ = ["MAX_LEAVES", "ForestModel"]
+
 
 MAX_LEAVES = 256  # a leaf's number fits in a byte, as a bin's does
 
@@ -111,7 +115,7 @@ class ForestModel(Model):
 
 def check_forest(model: ForestModel) -> None:
     """Refuse anything that would send a kernel outside its arrays."""
-    for name, kind in dict(n_leaves="i", leaf="i", test="i", gain="f", values="f").items():
+    for name, kind in zip(["n_leaves", "leaf", "test", "gain", "values"], "iiiff", strict=True):
         array = getattr(model, name)
         if np.ndim(array) != 1 or array.dtype.kind != kind or not np.isfinite(array).all():
             raise ValueError(f"A forest's {name} must be a list of finite numbers of its type.")
