@@ -1,6 +1,6 @@
 """Replace each value of a table by the number of its bin.
 
-From the chapter book/appendix/splits.md (fingerprint 0fa93d53).
+From the chapter book/appendix/splits.md (fingerprint e9f87630).
 """
 
 from collections.abc import Sequence
@@ -30,8 +30,8 @@ def between(low: Floats, high: Floats) -> Floats:
         room = half - np.spacing(np.maximum(np.abs(a32), np.abs(b32))) / 2
         radius = np.where(room > 0, np.minimum(half / 5, room), half / 5)
         boundary = np.where((room > 0) | (a32 == b32), np.nan, a32 / 2.0 + b32.astype(float) / 2)
-        # Decimals of four lengths, the shortest first, and of each the nearest first.
-        places = np.arange(-1, 3)[:, None, None] - np.floor(np.log10(2 * radius))
+        # Decimals of six lengths, the shortest first, and of each the nearest first.
+        places = np.arange(-1, 5)[:, None, None] - np.floor(np.log10(2 * radius))
         power, nudge = 10 ** np.abs(places), np.array([[0], [-1], [1], [-2], [2]])
         up, down = np.rint(middle * power) + nudge, np.rint(middle / power) + nudge
         short = np.concatenate(np.where(places > 0, up / power, down * power))

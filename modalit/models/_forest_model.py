@@ -1,6 +1,6 @@
 """A fitted forest: a sum of small trees.
 
-From the chapter book/practice/forest.md (fingerprint e18b17c8).
+From the chapter book/practice/forest.md (fingerprint bd073aef).
 """
 
 from collections.abc import Iterator
@@ -78,7 +78,7 @@ class ForestModel(Model):
         terms = []
         for tree, (_, where) in enumerate(self._replay(x[None])):
             path, value = leaves_of(self, tree)[where[0]]
-            why = " and ".join(test.describe(self.schema, outcome) for test, outcome in path)
+            why = "; ".join(test.describe(self.schema, outcome) for test, outcome in path)
             terms.append((f"tree {tree + 1}: {why or 'always'}", value))
         return terms
 
