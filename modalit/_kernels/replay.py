@@ -1,6 +1,6 @@
 """Score rows by replaying the splits of a forest on their bins.
 
-From the chapter book/appendix/kernels.md (fingerprint ed98cf34).
+From the chapter book/appendix/kernels.md (fingerprint 61c500bf).
 """
 
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ def make_program(
     for row, each in zip(table, tests, strict=True):
         marks = grid.marks_of(each.column)
         if grid.is_category[each.column]:
-            row[:] = each.column, 0, 0, len(passes)
+            row[:] = each.column, 1, 0, len(passes)  # only the verdict 1 passes
             passes.append(np.resize(each.passes(marks), 256))
         else:
             low, high = int(not each.missing), 1 + marks[1:].searchsorted(each.threshold)
@@ -53,10 +53,10 @@ def make_program(
 
 
 def bin_rows(grid: Grid, X: Matrix) -> Ints:
-    """The bins of these rows, column by column."""
+    """The bins of these rows, column by column, and a spare column for `add_trees`."""
     if X.shape[1:] != grid.is_category.shape:
         raise ValueError(f"The model reads {len(grid.is_category)} columns, not shape {X.shape}.")
-    by_column = np.empty(X.shape[::-1], np.uint8)
+    by_column = np.empty((X.shape[1] + 1, len(X)), np.uint8)
     assign_bins(grid, read_only(X), by_column, 0)
     return by_column
 
@@ -75,14 +75,14 @@ def add_trees(
             if len(where) == 1 and where[0] != leaf:  # a single row skips what is off its path
                 continue
             bins, low, width = by_column[steps[k, 1]], np.uint8(steps[k, 2]), np.uint8(steps[k, 3])
-            if steps[k, 4] < 0:
+            if steps[k, 4] >= 0:
+                passes, verdicts = program.passes[steps[k, 4]], by_column[-1]
                 for i in range(len(where)):
-                    fails = np.uint8(bins[i] - low) > width
-                    where[i] += np.uint8(new - leaf) * ((where[i] == leaf) & fails)
-            else:
-                passes = program.passes[steps[k, 4]]
-                for i in range(len(where)):
-                    where[i] += np.uint8(new - leaf) * ((where[i] == leaf) & ~passes[bins[i]])
+                    verdicts[i] = passes[bins[i]]
+                bins = verdicts
+            for i in range(len(where)):
+                fails = np.uint8(bins[i] - low) > width
+                where[i] += np.uint8(new - leaf) * ((where[i] == leaf) & fails)
         values = program.values[program.starts[tree] + tree :]
         for i in range(len(where)):
             score[i] += values[where[i]]

@@ -180,7 +180,9 @@ ModaBoostClassifier().fit(X, X[:, 0] * X[:, 1] > 0).predict_proba(X)
 def time_start(empty_cache):
     """The whole life of a process that imports the package and fits the default to 300 rows."""
     with tempfile.TemporaryDirectory() as folder:
-        cache = {"NUMBA_CACHE_DIR": folder} if empty_cache else {}
+        # The first process fills numba's cache and Python's, whatever the installer has left.
+        cache = dict.fromkeys(["NUMBA_CACHE_DIR", "PYTHONPYCACHEPREFIX"], folder)
+        cache = cache | {"PYTHONDONTWRITEBYTECODE": ""} if empty_cache else {}
         for case in ["first fit", *["later fit"] * 3] if empty_cache else ["later fit"]:
             elapsed, _ = seconds(lambda: in_fresh_process(SMALL_FIT, **cache))
             yield {"measure": "start", "case": case, "library": "modalit", "seconds": elapsed}
