@@ -1,4 +1,7 @@
-"""Judge each training label by what the models that never saw it expected."""
+"""Judge each training label by what the models that never saw it expected.
+
+From the chapter book/practice/wrong-labels.md (fingerprint ae62a386).
+"""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,4 +1,7 @@
-"""The fitted form of a blend."""
+"""The fitted form of a blend.
+
+From the chapter book/practice/blend.md (fingerprint 9d861695).
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

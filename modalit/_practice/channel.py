@@ -1,4 +1,7 @@
-"""Fit out-of-fold predictions to the labels seen, through a matrix of flip rates."""
+"""Fit out-of-fold predictions to the labels seen, through a matrix of flip rates.
+
+From the chapter book/practice/noise.md (fingerprint 6751baf2).
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,7 +17,7 @@ __all__ = ["Channel", "Evidence", "fit_channel", "votes_of"]
 
 def votes_of(probabilities: list[Floats]) -> Floats:
     """Log probabilities, as members × classes × rows. The floor limits any one member's veto."""
-    return np.log(np.stack([p.T for p in probabilities]) + 1e-3)
+    return np.log(np.maximum(np.stack([p.T for p in probabilities]), 1e-5))
 
 
 class Evidence(NamedTuple):
@@ -67,7 +70,7 @@ def flip_penalty(flips: Floats) -> tuple[float, Floats]:
     """A pull towards no noise, and for many classes towards even noise; with its gradient."""
     wrong = 1 - np.eye(len(flips))
     uneven = wrong * (flips - np.average(flips, weights=wrong))
-    stiffness = 50.0 * (len(flips) - 1) ** 2 if len(flips) > 2 else 0.0
+    stiffness = 100.0 * (len(flips) - 1) ** 2 if len(flips) > 2 else 0.0
     penalty = (wrong * flips).sum() + stiffness * (uneven**2).sum() / 2
     return float(penalty), wrong + stiffness * uneven
 

@@ -1,4 +1,7 @@
-"""ModaBoost as a scikit-learn classifier."""
+"""ModaBoost as a scikit-learn classifier.
+
+From the chapter book/practice/classifier.md (fingerprint 26140ec0).
+"""
 
 from collections.abc import Iterator
 from contextlib import closing

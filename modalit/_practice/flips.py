@@ -1,4 +1,7 @@
-"""Flip rates: check them, and undo their effect on probabilities."""
+"""Flip rates: check them, and undo their effect on probabilities.
+
+From the chapter book/practice/noise.md (fingerprint 651eee96).
+"""
 
 from typing import Any
 
@@ -7,6 +10,16 @@ import numpy as np
 from modalit._types import Floats
 
 __all__ = ["MOST_CLASSES", "correct", "read_flips"]
+
+
+def correct(seen: Floats, flips: Floats) -> Floats:
+    """Solve clean @ flips = seen for each row, and bring the result back to probabilities."""
+    if np.trace(flips) == len(flips):
+        return seen
+    clean = np.maximum(np.einsum("ij,jk->ik", seen, np.linalg.inv(flips)), 0)
+    clean += 1e-10 * seen  # rows that were clipped keep their order
+    return clean / clean.sum(axis=1, keepdims=True)
+
 
 MOST_CLASSES = 100  # for an estimate, which has a rate for every pair of them
 
@@ -51,12 +64,3 @@ def read_flips(noise: Any, n_classes: int) -> Floats | None:
             "same labels, so no model can tell them apart. Merge those classes, or check the rates."
         )
     return flips
-
-
-def correct(seen: Floats, flips: Floats) -> Floats:
-    """Solve clean @ flips = seen for each row, and bring the result back to probabilities."""
-    if np.trace(flips) == len(flips):
-        return seen
-    clean = np.maximum(np.einsum("ij,jk->ik", seen, np.linalg.inv(flips)), 0)
-    clean += 1e-10 * seen  # rows that were clipped keep their order
-    return clean / clean.sum(axis=1, keepdims=True)

@@ -1,4 +1,7 @@
-"""Which architectures a blend tries."""
+"""Which architectures a blend tries.
+
+From the chapter book/practice/blend.md (fingerprint cb617197).
+"""
 
 import numpy as np
 
@@ -27,11 +30,11 @@ def default_members(task: Task, stop_early: bool) -> dict[str, Member]:
         forest = Forest(max_leaves=63, l2=5.0, max_features=max(min(width, 4), width // 2))
         return {"forest": Member(forest, 250, 0.2), "linear": Member(Linear())}
     rounds = (1000 if m >= LARGE // 4 else 300) if stop_early else 50
-    greedy = Forest(24, 64 if m < LARGE else 255, 5, 3.0, max_features=0.35)
+    greedy = Forest(24, 64 if m < LARGE else 255, 5, 3.0, max_features=0.25)
     random = Forest(32, 255, 3, 2.0, max_features=0.6, random_thresholds=True)
     members = {
         "greedy forest": Member(greedy, rounds, 0.1),
-        "random forest": Member(random, rounds, 0.15),
+        "randomised forest": Member(random, rounds, 0.15),
         "linear": Member(Linear(), None if stop_early else 6),
     }
     if m < 2 * LARGE:

@@ -1,4 +1,7 @@
-"""Check the classifier's options, and look up the architectures that have a name."""
+"""Check the classifier's options, and look up the architectures that have a name.
+
+From the chapter book/practice/classifier.md (fingerprint c6f20243).
+"""
 
 from numbers import Integral, Real
 from typing import Any
@@ -8,6 +11,7 @@ import numpy as np
 from modalit.models import AlternatingTree, Blend, BranchingProgram, Forest, Linear, Neighbors, Tree
 
 __all__ = ["ARCHITECTURES", "check_options", "check_validation", "resolve_model"]
+
 
 ARCHITECTURES = {
     "auto": Blend,

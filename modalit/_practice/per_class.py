@@ -1,4 +1,7 @@
-"""More than two classes: one booster for each, against the rest."""
+"""More than two classes: one booster for each, against the rest.
+
+From the chapter book/practice/classifier.md (fingerprint 64834a41).
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""Estimate the flip rates, cautiously where the labels cannot tell noise from overlap."""
+"""Estimate the flip rates, cautiously where the labels cannot tell noise from overlap.
+
+From the chapter book/practice/noise.md (fingerprint 281a1154).
+"""
 
 import numpy as np
 from scipy.special import expit, xlogy
@@ -8,6 +11,7 @@ from modalit._practice.flips import MOST_CLASSES
 from modalit._types import Floats
 
 __all__ = ["estimate_flips"]
+
 
 RATES = np.linspace(0, 0.45, 19)
 SLOPES = np.geomspace(0.5, 40, 16)  # of the clean log odds, per standard deviation of the score

@@ -1,4 +1,7 @@
-"""Choose the number of rounds by the proper loss on rows that were held out."""
+"""Choose the number of rounds by the proper loss on rows that were held out.
+
+From the chapter book/practice/classifier.md (fingerprint 97252ab4).
+"""
 
 from itertools import islice
 from typing import NamedTuple

@@ -1,4 +1,7 @@
-"""A classification task, as the boosters that solve it see it."""
+"""A classification task, as the boosters that solve it see it.
+
+From the chapter book/practice/classifier.md (fingerprint c94c673c).
+"""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,6 +15,7 @@ from modalit._practice.parallel import Progress
 from modalit._types import Bools, Floats, Ints, Matrix
 
 __all__ = ["LARGE", "Member", "Task"]
+
 
 LARGE = 20_000  # rows from which one booster can keep every thread busy
 

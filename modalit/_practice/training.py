@@ -1,4 +1,7 @@
-"""Fit architectures to a task: choose the rounds, then boost on every row."""
+"""Fit architectures to a task: choose the rounds, then boost on every row.
+
+From the chapter book/practice/classifier.md (fingerprint 42cc3a8d).
+"""
 
 from dataclasses import replace
 from typing import Literal

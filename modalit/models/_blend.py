@@ -1,4 +1,7 @@
-"""Several architectures as one."""
+"""Several architectures as one.
+
+From the chapter book/practice/blend.md (fingerprint fb4045fc).
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""A smooth architecture for the blend: a sum of Gaussian bumps round some training rows."""
+"""A smooth architecture for the blend: a sum of Gaussian bumps round some training rows.
+
+From the chapter book/practice/blend.md (fingerprint ce77d2be).
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,6 +1,5 @@
 """Accuracy under label noise: every method on the same rows and the same flips."""
 
-import time
 import warnings
 
 import numpy as np
@@ -38,15 +37,10 @@ def run_task(methods, table, setting, seed):
     }
     runs = []
     for name, method in methods.items():
-        start = time.perf_counter()
         with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
             answer = method(task, 1)
-        seconds = round(time.perf_counter() - start, 2)
         answers = {name: answer} if "proba" in answer else answer
-        runs += [
-            where | {"method": key, "seconds": seconds} | score(task, one)
-            for key, one in answers.items()
-        ]
+        runs += [where | {"method": key} | score(task, one) for key, one in answers.items()]
     return runs
 
 

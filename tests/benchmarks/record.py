@@ -3,11 +3,20 @@
 import json
 import os
 import platform
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 
 RESULTS = Path(__file__).parent / "results"
-PACKAGES = ["numpy", "scikit-learn", "numba", "lightgbm", "xgboost-cpu", "catboost", "cleanlab"]
+PACKAGES = [
+    "numpy",
+    "scikit-learn",
+    "numba",
+    "lightgbm",
+    "xgboost",
+    "xgboost-cpu",
+    "catboost",
+    "cleanlab",
+]
 
 
 def processor():
@@ -20,7 +29,9 @@ def processor():
 def record(path, runs):
     """One run a line, so that a new recording reads as a diff."""
     machine = {"processor": processor(), "cores": os.cpu_count(), "system": platform.system()}
-    versions = {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
+    installed = {package.name: package.version for package in distributions()}
+    versions = {"python": platform.python_version()}
+    versions |= {name: installed[name] for name in PACKAGES if name in installed}
     lines = ",\n".join(json.dumps(run, allow_nan=False, separators=(",", ":")) for run in runs)
     path.write_text(
         f'{{"machine": {json.dumps(machine)},\n"versions": {json.dumps(versions)},\n'

@@ -1,0 +1,68 @@
+"""modalit on a benchmark task: the default classifier, and the same with parts taken out."""
+
+import numpy as np
+
+from modalit import ModaBoostClassifier
+from modalit._practice.channel import fit_channel, votes_of
+from modalit._practice.blending import gather_evidence
+from modalit._practice.members import default_members
+from modalit._practice.per_class import class_probabilities
+from modalit._practice.rates import estimate_flips
+from modalit._practice.training import choose_rounds, fit_members
+
+
+def default(task, threads):
+    """One fit answers twice: `noise` changes how the default's score is read, not the score."""
+    clf = ModaBoostClassifier(noise="estimate", random_state=task.seed, n_jobs=threads)
+    clf.fit(task.X_train, task.y_seen)
+    return {
+        "modalit": {"proba": class_probabilities(clf.model_.loss, clf.raw_score(task.X_test))},
+        "modalit, estimate": {
+            "proba": clf.predict_proba(task.X_test),
+            "quality": clf.label_quality_,
+            "flips": clf.noise_matrix_,
+        },
+    }
+
+
+def stack_with_linear_oracle(votes, labels, test_votes):
+    """ModaBoost again, on a table whose columns are the members' votes."""
+    table, test_table = (v.reshape(-1, v.shape[2]).T for v in (votes, test_votes))
+    stack = ModaBoostClassifier("linear", random_state=0, n_jobs=1).fit(table, labels)
+    return stack.predict_proba(test_table)
+
+
+def ablation(task, threads):
+    """Fit the default's members once, and combine them in other ways."""
+    clf = ModaBoostClassifier(
+        "forest", early_stopping=False, random_state=task.seed, n_jobs=threads
+    )
+    inner = clf._read_task(task.X_train, task.y_seen, np.ones(len(task.y_seen)), None, None)
+    members = default_members(inner, stop_early=True)
+    runs = choose_rounds(inner, list(members.values()), stop_early=True, out_of_fold=True)
+    X_test, loss = inner.sample.schema.encode(task.X_test), inner.sample.loss
+    fits = fit_members(inner, list(members.values()), runs, stop_early=True)
+    alone = [class_probabilities(loss, model.walk(X_test)) for model, _ in fits]
+    test_votes, (votes, evidence) = votes_of(alone), gather_evidence(inner, runs)
+
+    def blend(keep, flips=None):
+        part = evidence._replace(votes=evidence.votes[keep])
+        channel = fit_channel(part, estimate_flips(part) if flips is None else flips)
+        return channel.clean(test_votes[keep]).T, channel.seen(test_votes[keep]).T
+
+    everyone = np.arange(len(members))
+    corrected, uncorrected = blend(everyone)
+    answers = {
+        "forest, 100 rounds": clf.fit(task.X_train, task.y_seen).predict_proba(task.X_test),
+        "forest, stopped early": clf.set_params(early_stopping=True)
+        .fit(task.X_train, task.y_seen)
+        .predict_proba(task.X_test),
+        **{f"{name} alone": proba for name, proba in zip(members, alone, strict=True)},
+        "probabilities averaged": np.mean(alone, axis=0),
+        "scores stacked": stack_with_linear_oracle(votes, task.y_seen, test_votes),
+        "blend": uncorrected,
+        "blend, estimated rates": corrected,
+        "blend, true rates": blend(everyone, task.flips)[0],
+        **{f"without {name}": blend(everyone != i)[0] for i, name in enumerate(members)},
+    }
+    return {name: {"proba": proba} for name, proba in answers.items()}

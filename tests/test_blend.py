@@ -1,0 +1,87 @@
+"""The default classifier: it follows its best member, at any size."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_wine, make_circles
+from sklearn.metrics import log_loss
+
+from modalit import ModaBoostClassifier
+from modalit._practice.per_class import class_probabilities
+from modalit.models import Blend, Linear, Tree, check_laws
+from modalit.models._bumps import Bumps
+
+
+def fit(X, y, model="auto", **options):
+    return ModaBoostClassifier(model, random_state=0, n_jobs=1, **options).fit(X, y)
+
+
+def rings(m, seed, flipped=0.0):
+    X, y = make_circles(m, noise=0.1, factor=0.4, random_state=seed)
+    return X, y ^ (np.random.default_rng(seed).random(m) < flipped)
+
+
+@pytest.mark.parametrize("loss", ["log", "square", "matusita", "asymmetric"])
+def test_the_blend_sees_through_noise_under_every_loss(loss):
+    clf = fit(*rings(400, 0, flipped=0.2), loss=loss)
+    summary = clf.model_.summary()
+    assert clf.score(*rings(2000, 1)) > 0.95
+    assert summary["out-of-fold loss"].idxmax() == "linear"
+    assert clf.certificate_.holds
+    assert list(clf.certificate_.parts) == list(summary.index[summary.weight > 0])
+    check_laws(Bumps(), loss)
+
+
+def test_out_of_fold_loss_foretells_the_loss_on_new_rows():
+    clf = fit(*rings(1500, 0, flipped=0.2))
+    X, y = rings(10_000, 1, flipped=0.2)
+    assert clf.model_.out_of_fold_loss[-1] == pytest.approx(
+        log_loss(y, clf.predict_proba(X)), abs=0.04
+    )
+
+
+def test_twenty_rows_are_enough():
+    rng = np.random.default_rng(0)
+    y = np.arange(520) % 2
+    X = rng.normal(size=(520, 3)) + 2.5 * y[:, None]
+    clf = fit(X[:20], y[:20])
+    assert len(clf.model_.names) > 1
+    assert clf.score(X[20:], y[20:]) > 0.9
+
+
+def test_a_large_table_gets_fewer_members_and_every_label_judged():
+    X, y = rings(200_000, 0, flipped=0.2)
+    clf = ModaBoostClassifier(n_rounds=12, noise="estimate", random_state=0).fit(X, y)
+    assert clf.model_.names == ("forest", "linear")
+    assert clf.score(*rings(2000, 1)) > 0.99
+    assert np.mean(clf.label_quality_ < 0.5) == pytest.approx(0.2, abs=0.01)
+
+
+@pytest.mark.parametrize("data", [rings(200, 0), load_wine(return_X_y=True)])
+def test_stages_and_explanations_end_at_the_score(data):
+    clf, X = fit(*data), data[0][:7]
+    np.testing.assert_allclose(list(clf.staged_raw_score(X))[-1], clf.raw_score(X), atol=1e-6)
+    terms = clf.model_.explain(X, row=3)
+    total = terms.groupby(level="class").sum() if terms.index.nlevels == 2 else terms.sum()
+    np.testing.assert_allclose(total, clf.raw_score(X)[3], atol=1e-6)
+    assert clf.feature_importances_.sum() == pytest.approx(1)
+
+
+def test_noise_changes_the_reading_of_the_score_and_not_the_score():
+    X, y = rings(300, 0, flipped=0.2)
+    corrected = fit(X, y, noise="estimate")
+    seen = class_probabilities(corrected.model_.loss, corrected.raw_score(X))
+    np.testing.assert_array_equal(seen, fit(X, y).predict_proba(X))
+
+
+def test_the_users_members_are_named_as_they_print():
+    clf = fit(*rings(200, 0), Blend(["tree", Tree(max_depth=1), Linear(), "tree"]))
+    assert clf.model_.names == ("tree", "Tree(max_depth=1)", "Linear()", "tree (4)")
+
+
+@pytest.mark.parametrize(
+    ("members", "message"),
+    [([], "list of"), ("tree", "list of"), (["auto"], "own members"), (["trees"], "'tree'")],
+)
+def test_bad_members_are_refused(members, message):
+    with pytest.raises(ValueError, match=message):
+        fit(*rings(30, 0), Blend(members))

@@ -1,0 +1,116 @@
+"""Stopping, progress, interruption and parallel fits."""
+
+import _thread
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from joblib import parallel_config
+from sklearn.datasets import load_wine, make_classification
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import log_loss
+
+from modalit import ModaBoostClassifier
+from modalit._practice.stopping import checkpoints
+from modalit.models import Forest
+
+X, y = make_classification(700, 8, flip_y=0.3, random_state=0)
+
+
+def test_validation_rows_choose_the_round_that_is_best_on_them():
+    options = {"model": "forest", "n_rounds": 60, "random_state": 0}
+    full = ModaBoostClassifier(early_stopping=False, **options).fit(X[:400], y[:400])
+    losses = [log_loss(y[400:], p) for p in full.staged_predict_proba(X[400:])]
+    best = min(checkpoints(60), key=lambda t: losses[t - 1])
+    clf = ModaBoostClassifier(**options).fit(X[:400], y[:400], X_val=X[400:], y_val=y[400:])
+    assert (len(clf.certificate_.edge), clf.certificate_.stopped) == (best, "validation")
+    assert full.certificate_.stopped == "rounds spent"
+
+
+def test_the_certificate_covers_every_row_after_early_stopping():
+    clf = ModaBoostClassifier("forest", random_state=0).fit(X, y)
+    assert clf.certificate_.stopped == "validation"
+    assert clf.certificate_.risk[-1] == pytest.approx(log_loss(y, clf.predict_proba(X)))
+
+
+def test_the_folds_of_a_large_table_hold_out_a_rare_class_too():
+    labels = np.arange(30_000) % 200 == 0
+    task = ModaBoostClassifier()._read_task(
+        np.zeros((30_000, 1)), labels, np.ones(30_000), None, None
+    )
+    assert [labels[held].sum() for held in task.held_out(every_row=False)] == [15]
+    assert [labels[held].sum() for held in task.held_out(every_row=True)] == [50, 50, 50]
+
+
+@pytest.mark.parametrize(
+    ("options", "arguments", "message"),
+    [
+        ({"n_rounds": 0}, {}, "n_rounds"),
+        ({"learning_rate": 1.5}, {}, "learning_rate"),
+        ({"early_stopping": "yes"}, {}, "'auto', True or False"),
+        ({"n_jobs": 0}, {}, "n_jobs"),
+        ({"model": Forest}, {}, "'forest'"),
+        ({}, {"X_val": X}, "both"),
+        ({"early_stopping": False}, {"X_val": X, "y_val": y}, "Turn it on"),
+    ],
+)
+def test_wrong_options_name_the_cure(options, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        ModaBoostClassifier(**options).fit(X, y, **arguments)
+
+
+@pytest.mark.parametrize("verbose", [0, 1])
+def test_only_verbose_shows_a_bar_and_it_ends_full(verbose, capsys):
+    ModaBoostClassifier("forest", verbose=verbose).fit(X, y)
+    assert ("100%" in capsys.readouterr().err.rpartition("\r")[2]) == bool(verbose)
+
+
+@dataclass(repr=False)
+class InterruptedForest(Forest):
+    """Presses Ctrl-C after its first round, and records which threads boost."""
+
+    threads = ()
+
+    def start(self, sample):
+        oracle = super().start(sample)
+        accept = oracle.accept
+
+        def counting(leverage):
+            self.threads += (threading.current_thread(),)
+            if self.once.acquire(blocking=False):
+                _thread.interrupt_main()
+            accept(leverage)
+
+        oracle.accept = counting
+        return oracle
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_ctrl_c_stops_every_thread_and_leaves_the_estimator_as_it_was(n_jobs):
+    forest = InterruptedForest()
+    # At this rate the held-out loss would fall for a million rounds.
+    endless = {"model": forest, "n_rounds": 10**6, "learning_rate": 1e-6, "n_jobs": n_jobs}
+    fresh, fitted = ModaBoostClassifier(), ModaBoostClassifier("tree").fit(X, y)
+    before = fitted.predict_proba(X)
+    for clf in (fresh, fitted):
+        forest.once = threading.Lock()
+        with pytest.raises(KeyboardInterrupt):
+            clf.set_params(**endless).fit(X, y)
+    for thread in set(forest.threads) - {threading.main_thread()}:
+        thread.join(60)
+        assert not thread.is_alive()
+    np.testing.assert_array_equal(fitted.predict_proba(X), before)
+    with pytest.raises(NotFittedError):
+        fresh.predict(X)
+
+
+def test_threads_and_processes_give_the_same_bits():
+    def probabilities(n_jobs):
+        clf = ModaBoostClassifier(noise="estimate", random_state=0, n_jobs=n_jobs)
+        return clf.fit(*load_wine(return_X_y=True)).predict_proba(load_wine().data)
+
+    alone = probabilities(1)
+    np.testing.assert_array_equal(probabilities(2), alone)
+    with parallel_config(backend="loky", n_jobs=2):
+        np.testing.assert_array_equal(probabilities(None), alone)
