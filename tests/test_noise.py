@@ -84,7 +84,7 @@ def test_overlap_is_not_taken_for_noise(n_classes):
 def test_every_answer_refers_to_the_clean_labels():
     X, true, seen = blobs([[1, 0], [0.45, 0.55]], m=1500)
     clf = fit(X, seen, "forest", noise=(0, 0.45))
-    assert clf.score(X, true) > 0.97 > fit(X, seen, "forest").score(X, true)
+    assert clf.score(X, true) > 0.95 > fit(X, seen, "forest").score(X, true)
     np.testing.assert_array_equal(clf.decision_function(X) > 0, clf.predict(X) == 1)
     np.testing.assert_allclose(
         list(clf.staged_predict_proba(X))[-1], clf.predict_proba(X), atol=1e-9

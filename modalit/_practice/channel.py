@@ -1,6 +1,6 @@
 """Fit out-of-fold predictions to the labels seen, through a matrix of flip rates.
 
-From the chapter book/practice/noise.md (fingerprint 6751baf2).
+From the chapter book/practice/noise.md (fingerprint 468dc94e).
 """
 
 from dataclasses import dataclass
@@ -70,7 +70,7 @@ def flip_penalty(flips: Floats) -> tuple[float, Floats]:
     """A pull towards no noise, and for many classes towards even noise; with its gradient."""
     wrong = 1 - np.eye(len(flips))
     uneven = wrong * (flips - np.average(flips, weights=wrong))
-    stiffness = 100.0 * (len(flips) - 1) ** 2 if len(flips) > 2 else 0.0
+    stiffness = 50.0 * (len(flips) - 1) ** 2 if len(flips) > 2 else 0.0
     penalty = (wrong * flips).sum() + stiffness * (uneven**2).sum() / 2
     return float(penalty), wrong + stiffness * uneven
 

@@ -1,6 +1,6 @@
 """ModaBoost as a scikit-learn classifier.
 
-From the chapter book/practice/classifier.md (fingerprint 26140ec0).
+From the chapter book/practice/classifier.md (fingerprint 64461eb7).
 """
 
 from collections.abc import Iterator
@@ -145,7 +145,8 @@ class ModaBoostClassifier(ClassifierMixin, BaseEstimator):
         rows = slice(None) if weight.all() else weight > 0
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         # A large table gives the threads to each booster in turn; a small one, a booster to each.
-        cores = count_threads(self.n_jobs)
+        # On a very small one, threads would mostly wait for the interpreter lock.
+        cores = count_threads(1 if self.n_jobs is None and len(weight) < 1000 else self.n_jobs)
         threads, workers = (cores, 1) if len(weight) >= LARGE else (1, cores)
         sample = Sample(schema.encode(X)[rows], weight[rows], schema, loss, seed, threads)
         return Task(sample, labels[rows], classes, validation, workers)

@@ -1,4 +1,7 @@
-"""Spread boosters over workers, show their progress, and stop them on Ctrl-C."""
+"""Spread boosters over workers, show their progress, and stop them on Ctrl-C.
+
+From the chapter book/appendix/parallel.md (fingerprint 114fa7c6).
+"""
 
 import os
 import threading
@@ -11,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 __all__ = ["Progress", "count_threads", "spread"]
 
+
 T = TypeVar("T")
 
 
@@ -20,6 +24,20 @@ def count_threads(n_jobs: int | None) -> int:
         share = os.environ.get("OMP_NUM_THREADS", "")
         return max(1, min(cpu_count(), int(share))) if share.isdigit() else cpu_count()
     return min(cpu_count(), n_jobs if n_jobs > 0 else max(1, cpu_count() + 1 + n_jobs))
+
+
+@cache
+def native_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def spread(function: Callable[..., T], jobs: Sequence[tuple[Any, ...]], workers: int) -> list[T]:
+    """Call `function(*job)` for each job: in threads, or on the joblib backend the user has set."""
+    n_jobs = max(workers, effective_n_jobs(None))
+    # A sum that BLAS splits over threads would depend on their number.
+    with native_pools().limit(limits=1, user_api="blas"):
+        pool = Parallel(n_jobs=min(n_jobs, max(1, len(jobs))), prefer="threads", batch_size=1)
+        return pool(delayed(function)(*job) for job in jobs)
 
 
 class Progress:
@@ -53,17 +71,3 @@ class Progress:
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Progress, ()  # another process has no bar to move
-
-
-@cache
-def native_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-def spread(function: Callable[..., T], jobs: Sequence[tuple[Any, ...]], workers: int) -> list[T]:
-    """Call `function(*job)` for each job: in threads, or on the joblib backend the user has set."""
-    n_jobs = max(workers, effective_n_jobs(None))
-    # A sum that BLAS splits over threads would depend on their number.
-    with native_pools().limit(limits=1, user_api="blas"):
-        pool = Parallel(n_jobs=min(n_jobs, max(1, len(jobs))), prefer="threads", batch_size=1)
-        return pool(delayed(function)(*job) for job in jobs)

@@ -1,6 +1,6 @@
 """Estimate the flip rates, cautiously where the labels cannot tell noise from overlap.
 
-From the chapter book/practice/noise.md (fingerprint 281a1154).
+From the chapter book/practice/noise.md (fingerprint ff5f5f2c).
 """
 
 import numpy as np
@@ -49,8 +49,8 @@ def likelihood_of_rates(score: Floats, mass: Floats, positive: Floats) -> Floats
 
 
 def posterior_flips(likelihood: Floats) -> Floats:
-    """The mean rates, if no noise, equal rates and any two rates were equally likely before."""
-    prior = np.eye(len(RATES)) / len(RATES) + 1 / len(RATES) ** 2
+    """The mean rates, under a prior of ¼ for no noise, ¼ for equal rates and ½ for any two."""
+    prior = np.eye(len(RATES)) / len(RATES) + 2 / len(RATES) ** 2
     prior[0, 0] += 1
     posterior = prior * likelihood / (prior * likelihood).sum()
     rho_0, rho_1 = posterior.sum(axis=1) @ RATES, posterior.sum(axis=0) @ RATES

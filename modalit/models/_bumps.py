@@ -1,6 +1,6 @@
 """A smooth architecture for the blend: a sum of Gaussian bumps round some training rows.
 
-From the chapter book/practice/blend.md (fingerprint ce77d2be).
+From the chapter book/practice/blend.md (fingerprint f46d747e).
 """
 
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.spatial.distance import cdist
 
 from modalit._boosting.model import Model
 from modalit._boosting.protocol import Architecture, Round, Sample
@@ -21,8 +22,7 @@ __all__ = ["Bumps", "BumpsModel"]
 
 def bumps(Z: Floats, centres: Floats, sharpness: float) -> Floats:
     """A constant, then exp(−sharpness · |z − centre|²) for each centre."""
-    squares = (Z**2).sum(axis=1)[:, None] - 2 * Z @ centres.T + (centres**2).sum(axis=1)
-    heights = np.exp(-np.clip(sharpness * squares, 0, 300))
+    heights = np.exp(-np.minimum(sharpness * cdist(Z, centres, "sqeuclidean"), 300))
     return np.column_stack([np.ones(len(Z)), heights])
 
 
@@ -43,13 +43,13 @@ class BumpsModel(Model):
         totals = self.steps.cumsum(axis=0)
         scores = np.empty((len(totals), len(X)))
         for rows in blocks(len(X), 1 + len(self.centres)):
-            scores[:, rows] = totals @ self._bumps(X[rows]).T
+            scores[:, rows] = np.einsum("tj,ij->ti", totals, self._bumps(X[rows]))
         return iter(scores)
 
     def walk(self, X: Matrix, threads: int = 1) -> Floats:
         score, total = np.empty(len(X)), self.steps.sum(axis=0)
         for rows in blocks(len(X), len(total)):
-            score[rows] = self._bumps(X[rows]) @ total
+            score[rows] = np.einsum("ij,j->i", self._bumps(X[rows]), total)
         return score
 
     def terms(self, x: Matrix) -> list[tuple[str, float]]:

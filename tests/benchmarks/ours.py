@@ -3,8 +3,8 @@
 import numpy as np
 
 from modalit import ModaBoostClassifier
-from modalit._practice.channel import fit_channel, votes_of
 from modalit._practice.blending import gather_evidence
+from modalit._practice.channel import fit_channel, votes_of
 from modalit._practice.members import default_members
 from modalit._practice.per_class import class_probabilities
 from modalit._practice.rates import estimate_flips
