@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from book._tools.chapters import ROOT
 from tests.benchmarks import keel
 from tests.benchmarks.__main__ import main
 from tests.benchmarks.record import RESULTS
@@ -46,3 +47,14 @@ def test_the_record_has_every_method_on_every_task():
     assert errors.notna().all(axis=None)
     assert set(record.table) == {*keel.TUNING, *keel.REPORTING}
     assert set(record.seed) == set(range(5))
+
+
+def test_the_readme_repeats_the_record():
+    record = pd.concat([runs(RESULTS, "peers"), runs(RESULTS, "accuracy")])
+    errors = 100 * record.pivot_table("error", ["group", "setting"], "method")
+    readme = (ROOT / "README.md").read_text("utf-8")
+    names = {"clean": "clean", "uniform": "20% flipped", "uneven": "(0.1, 0.3) flipped"}
+    for (group, setting), row in errors.iterrows():
+        ours = "modalit, estimate" if setting == "uneven" else "modalit"
+        cells = [f"{row[method]:.1f}" for method in (ours, "CatBoost", "LightGBM", "cleanlab")]
+        assert " | ".join([group, names[setting], *cells]) in readme
