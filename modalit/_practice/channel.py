@@ -1,6 +1,6 @@
 """Fit out-of-fold predictions to the labels seen, through a matrix of flip rates.
 
-From the chapter book/practice/noise.md (fingerprint 468dc94e).
+From the chapter book/practice/noise.md (fingerprint 15d58073).
 """
 
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ def log_loss(channel: Channel, evidence: Evidence) -> tuple[float, Channel]:
     excess = weight * (clean - joint / seen)  # prior less posterior, for each true class
     by_label = [np.bincount(labels, row, len(clean)) for row in clean * (weight / seen)]
     gradient = Channel(
-        np.einsum("mkn,kn->m", votes, excess), excess.sum(axis=1), -np.array(by_label)
+        np.einsum("mkn,kn->m", votes, excess), excess.sum(axis=1), -np.array(by_label, float)
     )
     return float(-(weight * np.log(seen)).sum()), gradient
 

@@ -1,6 +1,6 @@
 """ModaBoost as a scikit-learn classifier.
 
-From the chapter book/practice/classifier.md (fingerprint 64461eb7).
+From the chapter book/practice/classifier.md (fingerprint be9b71d8).
 """
 
 from collections.abc import Iterator
@@ -164,8 +164,8 @@ class ModaBoostClassifier(ClassifierMixin, BaseEstimator):
         }
         if schema.named:
             state["feature_names_in_"] = np.array([c.name for c in schema.columns], object)
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update(state)
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(state)
         return self
 
     def raw_score(self, X: Any) -> Floats:

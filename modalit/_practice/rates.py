@@ -1,6 +1,6 @@
 """Estimate the flip rates, cautiously where the labels cannot tell noise from overlap.
 
-From the chapter book/practice/noise.md (fingerprint ff5f5f2c).
+From the chapter book/practice/noise.md (fingerprint b4866748).
 """
 
 import numpy as np
@@ -25,8 +25,8 @@ def reliability(channel: Channel, evidence: Evidence) -> tuple[Floats, Floats, F
     score /= np.sqrt(np.average(score**2, weights=weight)) + 1e-12
     edges = np.quantile(score, np.sin(np.linspace(0, np.pi / 2, 49)[1:-1]) ** 2)
     group = np.unique(np.searchsorted(edges, score), return_inverse=True)[1]
-    mass = np.bincount(group, weight)
-    return np.bincount(group, weight * score) / mass, mass, np.bincount(group, weight * labels)
+    mass, total, positive = np.array([np.bincount(group, weight * v) for v in (1, score, labels)])
+    return total / mass, mass, positive
 
 
 def likelihood_of_rates(score: Floats, mass: Floats, positive: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """A classification task, as the boosters that solve it see it.
 
-From the chapter book/practice/classifier.md (fingerprint c94c673c).
+From the chapter book/practice/classifier.md (fingerprint 2af8fd9e).
 """
 
 from dataclasses import dataclass, field, replace
@@ -93,6 +93,6 @@ class Task:
         rows = np.column_stack([X, self.labels]) + 0.0
         keys = rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel()
         _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-        weight = np.bincount(inverse, self.sample.weight)
+        weight = np.bincount(inverse, self.sample.weight).astype(float)
         sample = replace(self.sample, X=X[first], weight=weight, _cache={})
         return replace(self, sample=sample, labels=self.labels[first])
