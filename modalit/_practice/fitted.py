@@ -1,6 +1,6 @@
 """From a task to everything that a fitted classifier holds.
 
-From the chapter book/practice/classifier.md (fingerprint 62ee7b84).
+From the chapter book/practice/classifier.md (fingerprint 988509ff).
 """
 
 from dataclasses import dataclass
@@ -37,10 +37,8 @@ class Fitted:
 
 def solve(task: Task, chosen: Member, early_stopping: Any, noise: Any) -> Fitted:
     """Choose the rounds, learn from the out-of-fold scores if anything needs them, and refit."""
-    flips, is_blend = (
-        read_flips(noise, len(task.classes)),
-        not hasattr(chosen.architecture, "start"),
-    )
+    flips = read_flips(noise, len(task.classes))
+    is_blend = not hasattr(chosen.architecture, "start")
     stop_early, members = can_spare_rows(task, early_stopping), {"": chosen}
     if is_blend:
         stop_early = stop_early or (early_stopping == "auto" and not is_tiny(task))

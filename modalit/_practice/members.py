@@ -1,6 +1,6 @@
 """Which architectures a blend tries.
 
-From the chapter book/practice/blend.md (fingerprint 127271c3).
+From the chapter book/practice/blend.md (fingerprint eec91f72).
 """
 
 import numpy as np
@@ -30,8 +30,9 @@ def default_members(task: Task, stop_early: bool) -> dict[str, Member]:
         forest = Forest(max_leaves=63, l2=5.0, max_features=max(min(width, 4), width // 2))
         return {"forest": Member(forest, 250, 0.2), "linear": Member(Linear())}
     rounds = (1000 if m >= LARGE // 4 else 300) if stop_early else 50
-    greedy = Forest(24, 64 if m < LARGE else 255, 5, 3.0, max_features=0.25)
-    random = Forest(32, 64 if m < 1000 else 255, 3, 2.0, max_features=0.6, random_thresholds=True)
+    greedy = Forest(24, 64 if m < LARGE else 255, min_samples_leaf=5, l2=3.0, max_features=0.25)
+    bins = 64 if m < 1000 else 255
+    random = Forest(32, bins, min_samples_leaf=3, l2=2.0, max_features=0.6, random_thresholds=True)
     members = {
         "greedy forest": Member(greedy, rounds, 0.1),
         "randomised forest": Member(random, rounds, 0.15),
