@@ -50,3 +50,11 @@ def test_a_bad_threshold_and_a_fit_without_folds_name_the_cure(job):
     clf = ModaBoostClassifier("tree").fit([[0], [1]], [0, 1])
     with pytest.raises(AttributeError, match="noise='estimate'"):
         clf.suspect_labels()
+
+
+def test_heavy_weights_do_not_turn_chance_into_suspects():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(500, 5)), rng.integers(2, size=500)
+    clf = ModaBoostClassifier(noise="estimate", random_state=0).fit(X, y, np.full(500, 1000.0))
+    np.testing.assert_array_equal(clf.noise_matrix_, np.eye(2))
+    assert clf.suspect_labels().empty

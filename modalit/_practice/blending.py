@@ -1,6 +1,6 @@
 """Turn the members' out-of-fold scores into a fitted blend.
 
-From the chapter book/practice/blend.md (fingerprint f424ab20).
+From the chapter book/practice/blend.md (fingerprint 2510ae4c).
 """
 
 from dataclasses import replace
@@ -24,7 +24,10 @@ def gather_evidence(task: Task, runs: list[Validated]) -> tuple[Floats, Evidence
     """The out-of-fold votes on every row, and at most 50,000 of them to fit a channel to."""
     votes = votes_of([class_probabilities(task.sample.loss, run.scores) for run in runs])
     rows = np.argsort(task.labels, kind="stable")[:: -(-len(task.labels) // 50_000)]
-    return votes, Evidence(votes.take(rows, axis=2), task.labels[rows], task.sample.weight[rows])
+    # However heavy a row is, it was held out once. So the weights add up to the effective count.
+    weight = task.sample.weight[rows]
+    weight = weight * (weight.sum() / (weight**2).sum())
+    return votes, Evidence(votes.take(rows, axis=2), task.labels[rows], weight)
 
 
 def fit_blend(
