@@ -1,6 +1,7 @@
 """Stopping, progress, interruption and parallel fits."""
 
 import _thread
+import signal
 import threading
 from dataclasses import dataclass
 
@@ -86,11 +87,19 @@ class InterruptedForest(Forest):
         return oracle
 
 
+@pytest.fixture
+def keyboard():
+    """A process started in the background ignores Ctrl-C, until it is given a handler."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c_stops_every_thread_and_leaves_the_estimator_as_it_was(n_jobs):
+def test_ctrl_c_stops_every_thread_and_leaves_the_estimator_as_it_was(n_jobs, keyboard):
     forest = InterruptedForest()
-    # At this rate the held-out loss would fall for a million rounds.
-    endless = {"model": forest, "n_rounds": 10**6, "learning_rate": 1e-6, "n_jobs": n_jobs}
+    # At this rate the held-out loss falls for all the rounds, which would take a minute.
+    endless = {"model": forest, "n_rounds": 30_000, "learning_rate": 1e-6, "n_jobs": n_jobs}
     fresh, fitted = ModaBoostClassifier(), ModaBoostClassifier("tree").fit(X, y)
     before = fitted.predict_proba(X)
     for clf in (fresh, fitted):
@@ -100,6 +109,7 @@ def test_ctrl_c_stops_every_thread_and_leaves_the_estimator_as_it_was(n_jobs):
     for thread in set(forest.threads) - {threading.main_thread()}:
         thread.join(60)
         assert not thread.is_alive()
+    assert len(forest.threads) < 30_000  # not one fold ran to its end
     np.testing.assert_array_equal(fitted.predict_proba(X), before)
     with pytest.raises(NotFittedError):
         fresh.predict(X)
