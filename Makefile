@@ -47,11 +47,12 @@ lint: $(READY)
 	$(RUN) ruff format --check .
 	$(RUN) ruff check .
 	$(RUN) book._tools.lint
+	"$(VENV)/bin/lint-imports" --no-logo --cache-dir _build/imports
 	$(RUN) mypy
 
 format: $(READY)
-	$(RUN) ruff check --select=I --fix-only --quiet book tests
-	$(RUN) ruff format --quiet book tests
+	$(RUN) ruff check --select=I --fix-only --quiet .
+	$(RUN) ruff format --quiet .
 	$(RUN) book._tools.lint --fix
 	$(RUN) book._tools.export
 

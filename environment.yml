@@ -31,6 +31,7 @@ dependencies:
   - dask-core
   - distributed
   - hypothesis
+  - import-linter
   - mypy
   - nbval>=0.11
   - polars

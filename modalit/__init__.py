@@ -1,12 +1,11 @@
-"""Boosting with any proper loss and any model, for tables with wrong labels.
+"""Boosting with any proper loss and any model, for tables with wrong labels."""
 
-From the chapter book/appendix/api.md (fingerprint 9fbaf957).
-"""
-
-from modalit import datasets, models, nemeses
+from modalit import _pickles, datasets, models, nemeses
+from modalit._estimator.classifier import ModaBoostClassifier
+from modalit._estimator.loading import load
 from modalit._losses.custom import ProperLoss
-from modalit._practice.classifier import ModaBoostClassifier
-from modalit._storage.file import load
+
+_pickles.install()
 
 __version__ = "0.1.0"
 

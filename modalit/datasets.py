@@ -1,13 +1,13 @@
 """Long and Servedio's samples, on which label noise defeats linear models.
 
-From the chapter book/problem/puzzle.md (fingerprint e1213ef4).
+From the chapter book/problem/puzzle.md (fingerprint a5ab4d16).
 """
 
 from numbers import Integral, Real
 
 import numpy as np
 
-from modalit._types import Floats, Ints
+from modalit._base.types import Floats, Ints
 
 __all__ = ["long_servedio", "long_servedio_21"]
 

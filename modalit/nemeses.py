@@ -1,6 +1,6 @@
 """Four kinds of label noise, and a search for samples on which noise defeats a classifier.
 
-From the chapter book/models/nemeses.md (fingerprint c797c708).
+From the chapter book/models/nemeses.md (fingerprint 3b0f0a49).
 """
 
 import warnings
@@ -16,8 +16,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from modalit._base.types import Bools, Floats, Ints
 from modalit._tables.labels import read_labels
-from modalit._types import Bools, Floats, Ints
 
 __all__ = [
     "SearchResult",

@@ -6,7 +6,7 @@ from sklearn.datasets import load_wine, make_circles
 from sklearn.metrics import log_loss
 
 from modalit import ModaBoostClassifier
-from modalit._practice.per_class import class_probabilities
+from modalit._fitting.per_class import class_probabilities
 from modalit.models import Blend, Linear, Tree, check_laws
 from modalit.models._bumps import Bumps
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from modalit._checks import check_close, check_formula, check_identity, check_true
+from modalit._book.checks import check_close, check_formula, check_identity, check_true
 
 u, p = sp.symbols("u p", positive=True)
 ROOTS = sp.sqrt(u / (1 - u)) * sp.sqrt((1 - u) / u)

@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
 
 from modalit import ModaBoostClassifier
-from modalit._practice.stopping import checkpoints
+from modalit._fitting.stopping import checkpoints
 from modalit.models import Forest
 
 X, y = make_classification(700, 8, flip_y=0.3, random_state=0)

@@ -186,7 +186,7 @@ def test_the_package_is_what_the_chapter_says(page):
     assert export(page, check=True) == []
 
 
-def test_all_of_the_package_comes_from_chapters():
+def test_a_folder_is_wholly_exported_or_not_at_all():
     assert strays() == []
 
 
@@ -210,24 +210,6 @@ def test_chapters_need_only_the_package():
     allowed |= {*sys.stdlib_module_names, "modalit", "IPython"}
     used = {(p.name, m.split(".")[0]) for p in chapters() for m, _ in imports(statements(read(p)))}
     assert {(page, module) for page, module in used if module not in allowed} == set()
-
-
-LAYERS = ["modalit._losses", "modalit._boosting", "modalit.models", "modalit._practice"]
-
-
-def layer(module):
-    return next((i for i, name in enumerate(LAYERS) if module.startswith(name)), -1)
-
-
-def test_imports_point_one_way():
-    """Losses ← booster ← models ← classifier. models/__init__.py only gathers public names."""
-    against = []
-    for path in (ROOT / "modalit").rglob("*.py"):
-        name = ".".join(path.relative_to(ROOT).with_suffix("").parts)
-        if layer(name) >= 0 and path.name != "__init__.py":
-            used = imports(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
-            against += [(name, m) for m, _ in used if layer(m) > layer(name) or m == "modalit"]
-    assert against == []
 
 
 def test_fitting_imports_neither_sympy_nor_matplotlib():

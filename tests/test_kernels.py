@@ -16,15 +16,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import modalit
+from modalit._base.threads import blocks, for_each
 from modalit._boosting.protocol import Round, Sample
 from modalit._boosting.scores import BLOCK, Scores
-from modalit._kernels.bins import between, bin_sample
+from modalit._kernels.bins import between
 from modalit._kernels.growth import Grower
 from modalit._kernels.histograms import histogram
 from modalit._kernels.splits import Test, best_split, partition
-from modalit._kernels.threads import blocks, for_each
 from modalit._losses.registry import LOSSES
 from modalit._tables.schema import Column, Schema
+from modalit.models._splitting import bin_sample
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 

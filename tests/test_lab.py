@@ -14,7 +14,7 @@ pytestmark = pytest.mark.browser
 
 FIGURE = """\
 import matplotlib.pyplot as plt
-from modalit._display.figures import show
+from modalit._book.style import show
 
 fig, ax = plt.subplots()
 ax.plot([0, SHARE])

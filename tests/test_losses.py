@@ -12,7 +12,7 @@ from scipy.integrate import fixed_quad
 from modalit import ProperLoss
 from modalit._losses.formulas import FORMULAS, u
 from modalit._losses.registry import LOSSES, resolve_loss
-from modalit._losses.stored import loss_from_json, loss_to_json
+from modalit._storage.losses import loss_from_json, loss_to_json
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from modalit import ModaBoostClassifier, datasets
-from modalit._practice.flips import correct
+from modalit._labels.flips import correct
 
 ARCHITECTURES = ["tree", "adt", "knn", "lbp", "forest", "auto"]
 

@@ -20,13 +20,13 @@ from sklearn.base import clone
 from sklearn.datasets import make_classification
 
 from modalit import ModaBoostClassifier, ProperLoss
+from modalit._formulas.expression import FOLDS, FUNCTIONS, evaluate, tree_text, trees_of
+from modalit._formulas.table import build_half, tabulate
 from modalit._losses import probe
 from modalit._losses.builtin import SquareLoss
-from modalit._losses.expression import FOLDS, FUNCTIONS, evaluate, tree_text, trees_of
 from modalit._losses.formulas import FORMULAS, u
 from modalit._losses.registry import LOSSES
-from modalit._losses.stored import loss_from_json, loss_to_json
-from modalit._losses.table import build_half, tabulate
+from modalit._storage.losses import loss_from_json, loss_to_json
 
 SCORES = np.concatenate([-np.geomspace(1e6, 1e-3, 200), [0], np.geomspace(1e-3, 1e6, 200)])
 ARCHITECTURES = ["linear", "tree", "adt", "knn", "lbp", "forest"]
@@ -206,7 +206,7 @@ def test_a_new_process_loads_the_same_bits_without_sympy():
     loss = by_risk(sp.sqrt(u * (1 - u)) + sp.sin(sp.pi * u) / 7.3)
     program = (
         "import json, sys; from modalit import ProperLoss\n"
-        "from modalit._losses.stored import loss_from_json\n"
+        "from modalit._storage.losses import loss_from_json\n"
         "stored, scores = json.load(sys.stdin); loss_from_json('log')\n"
         "print(json.dumps(loss_from_json(stored).inverse_link(scores).tolist()))\n"
         "assert 'sympy' not in sys.modules"

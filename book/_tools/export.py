@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from book._tools.chapters import ROOT, chapters, read, write
-from book._tools.modules import fingerprint, modules_of, stated_fingerprint
+from book._tools.modules import fingerprint, modules_of, stated_chapter, stated_fingerprint
 
 
 def is_edited(path: Path) -> bool:
@@ -69,11 +69,18 @@ def carry_back(chapter: Path) -> list[str]:
 
 
 def strays() -> list[str]:
-    """Modules that no chapter exports, or that two do."""
+    """Modules that two chapters export, or that none does though one claims their folder."""
     paths = [module.path for page in chapters() for module in modules_of(page, read(page))]
+    folders = {path.parent for path in paths}
+    neighbours = [
+        path
+        for path in (ROOT / "modalit").rglob("*.py")
+        if stated_chapter(path.read_text(encoding="utf-8"))
+        or (path.parent in folders - {ROOT / "modalit"} and path.name != "__init__.py")
+    ]
     return [
         f"{path.relative_to(ROOT)} is exported by {paths.count(path)} chapters. It needs one."
-        for path in sorted({*paths, *(ROOT / "modalit").rglob("*.py")})
+        for path in sorted({*paths, *neighbours})
         if paths.count(path) != 1
     ]
 

@@ -1,6 +1,6 @@
 """The record that lets a fit vouch for Theorem 1.
 
-From the chapter book/boosting/certificate.md (fingerprint 8e512b57).
+From the chapter book/boosting/certificate.md (fingerprint c76ab3aa).
 """
 
 import math
@@ -12,13 +12,13 @@ from typing import Any, Literal, NoReturn
 
 import numpy as np
 
+from modalit._base.types import Bools, Floats
 from modalit._boosting.loop import boost
 from modalit._boosting.model import Model
 from modalit._boosting.promise import Promise, compliance_needed
 from modalit._boosting.protocol import Architecture, Sample
 from modalit._boosting.scores import Scores
 from modalit._losses.base import Loss
-from modalit._types import Bools, Floats
 
 __all__ = ["Certificate", "Certificates", "certified_fit"]
 

@@ -1,13 +1,13 @@
 """How far to step along a weak hypothesis.
 
-From the chapter book/boosting/modaboost.md (fingerprint fea8fa03).
+From the chapter book/boosting/modaboost.md (fingerprint d7e38c94).
 """
 
 import numpy as np
 
+from modalit._base.types import Floats
 from modalit._boosting.protocol import Round
 from modalit._boosting.scores import Scores, Sums
-from modalit._types import Floats
 
 __all__ = ["exact_leverage", "newton_leverage", "safe_leverage"]
 

@@ -1,15 +1,15 @@
 """ModaBoost.
 
-From the chapter book/boosting/modaboost.md (fingerprint 15acdae3).
+From the chapter book/boosting/modaboost.md (fingerprint b964bd53).
 """
 
 from collections.abc import Iterator
 
+from modalit._base.types import Floats
 from modalit._boosting.leverage import exact_leverage, newton_leverage
 from modalit._boosting.promise import Promise, promise_of
 from modalit._boosting.protocol import Oracle, Round
 from modalit._boosting.scores import Scores, Sums
-from modalit._types import Floats
 
 __all__ = ["boost"]
 

@@ -1,6 +1,6 @@
 """What every fitted model can do, whatever its architecture.
 
-From the chapter book/boosting/modaboost.md (fingerprint 996f69a7).
+From the chapter book/boosting/modaboost.md (fingerprint 4be5b45f).
 """
 
 from abc import ABC, abstractmethod
@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from modalit._base.types import Floats, Matrix
 from modalit._losses.base import Loss
 from modalit._tables.schema import Schema
-from modalit._types import Floats, Matrix
 
 __all__ = ["Model"]
 

@@ -1,6 +1,6 @@
 """What passes between the booster and an architecture.
 
-From the chapter book/boosting/modaboost.md (fingerprint 7bf9917d).
+From the chapter book/boosting/modaboost.md (fingerprint 081ebc12).
 """
 
 from abc import ABC, abstractmethod
@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from sklearn.base import BaseEstimator
 
+from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.model import Model
 from modalit._losses.base import Loss
 from modalit._tables.schema import Schema
-from modalit._types import Floats, Ints, Matrix
 
 __all__ = ["Architecture", "Oracle", "Round", "Sample"]
 

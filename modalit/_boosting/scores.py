@@ -1,6 +1,6 @@
 """The scores of the training rows, and the sums that the booster takes over them.
 
-From the chapter book/appendix/scores.md (fingerprint ba30a4c8).
+From the chapter book/appendix/scores.md (fingerprint f4ca7b4b).
 """
 
 from collections.abc import Callable
@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from modalit._base.compile import bare_kernel
+from modalit._base.threads import blocks, for_each
+from modalit._base.types import Floats, Ints
 from modalit._boosting.protocol import Round, Sample
-from modalit._kernels.compile import bare_kernel
-from modalit._kernels.threads import blocks, for_each
-from modalit._types import Floats, Ints
 
 __all__ = ["Scores", "Sums"]
 

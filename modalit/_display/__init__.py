@@ -1,6 +1,1 @@
-"""Figures, tables and graphs.
-
-From the chapter book/appendix/contributing.md (fingerprint ae8910d8).
-"""
-
-__all__: list[str] = []
+"""Figures, tables and graphs."""

@@ -1,7 +1,4 @@
-"""Matplotlib figures for Jupyter and the book, in one palette.
-
-From the chapter book/appendix/plots.md (fingerprint 2888b573).
-"""
+"""Matplotlib figures for Jupyter and the book, in one palette."""
 
 import base64
 import io
@@ -11,7 +8,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
-__all__ = ["COLORS", "book_style", "draw_text", "model_html", "new_axes", "show"]
+__all__ = ["COLORS", "draw_text", "image_html", "model_html", "new_axes"]
 
 
 COLORS = {
@@ -23,22 +20,6 @@ COLORS = {
     # labels, and everything that is not ours
     "positive": "#2166AC", "negative": "#B2182B", "other": "#777777",
 }  # fmt: skip
-
-
-def book_style() -> None:
-    """Give the figures of a chapter the book's look."""
-    plt.rcParams.update(
-        {
-            "figure.figsize": (7, 3.2),
-            "figure.constrained_layout.use": True,
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-            "axes.titlesize": 11,
-            "axes.prop_cycle": plt.cycler(color=["#222222", "#777777", "#BBBBBB"]),
-            "legend.frameon": False,
-            "font.size": 10,
-        }
-    )
 
 
 def new_axes(ax: Any = None, size: tuple[float, float] = (7, 3.2)) -> Any:
@@ -55,14 +36,6 @@ def image_html(figure: Figure, alt: str) -> str:
     pixels = int.from_bytes(buffer.getvalue()[16:20])  # the width, from the PNG's header
     style = f"width:{pixels * 2 // 3}px;max-width:100%"
     return f'<img src="data:image/png;base64,{data}" alt="{escape(alt)}" style="{style}">'
-
-
-def show(figure: Figure, caption: str, *, alt: str) -> None:
-    """Display a figure with its caption and a description for readers who cannot see it."""
-    from IPython.display import HTML, display
-
-    text = f'<figcaption class="tex2jax_ignore">{escape(caption)}</figcaption>'
-    display(HTML(f"<figure>{image_html(figure, alt)}{text}</figure>"))
 
 
 def draw_text(text: str, ax: Any = None) -> Any:

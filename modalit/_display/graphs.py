@@ -1,7 +1,4 @@
-"""Draw a model that is a graph, or write it in the DOT language.
-
-From the chapter book/appendix/graphs.md (fingerprint 3994a5bb).
-"""
+"""Draw a model that is a graph, or write it in the DOT language."""
 
 import textwrap
 from collections import defaultdict

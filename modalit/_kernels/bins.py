@@ -1,19 +1,15 @@
-"""Replace each value of a table by the number of its bin.
-
-From the chapter book/appendix/splits.md (fingerprint e9f87630).
-"""
+"""Replace each value of a table by the number of its bin."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from modalit._boosting.protocol import Sample
-from modalit._kernels.compile import bare_kernel
-from modalit._kernels.threads import blocks, for_each
-from modalit._types import Bools, Floats, Ints, Matrix
+from modalit._base.compile import bare_kernel
+from modalit._base.threads import blocks, for_each
+from modalit._base.types import Bools, Floats, Ints, Matrix
 
-__all__ = ["Bins", "Grid", "assign_bins", "bin_sample", "make_grid", "read_only"]
+__all__ = ["Bins", "Grid", "assign_bins", "make_bins", "make_grid", "read_only"]
 
 
 MAX_LEVELS = 254  # with one bin for the missing and one for all other levels, they fill a byte
@@ -154,14 +150,11 @@ class Bins(NamedTuple):
     by_column: Ints
 
 
-def bin_sample(sample: Sample, max_bins: int) -> Bins:
-    """The sample in at most `max_bins` bins a column, plus one for the missing. Made once."""
-    return sample.shared(("bins", max_bins), lambda whole: make_bins(whole, max_bins))
-
-
-def make_bins(sample: Sample, max_bins: int) -> Bins:
-    X, weight = read_only(sample.X), None if (sample.weight == 1).all() else sample.weight
-    is_category = [column.kind == "category" for column in sample.schema.columns]
+def make_bins(
+    X: Matrix, weights: Floats, is_category: Sequence[bool], max_bins: int, threads: int
+) -> Bins:
+    """The table in at most `max_bins` bins a column, plus one for the missing."""
+    X, weight = read_only(X), None if (weights == 1).all() else weights
 
     def cut(j: int) -> Floats:
         found = distinct(X[:, j], weight)
@@ -171,8 +164,8 @@ def make_bins(sample: Sample, max_bins: int) -> Bins:
         assign_bins(grid, X[block], by_column, block.start)
         by_row[block] = by_column[:, block].T
 
-    grid = make_grid(for_each(cut, range(X.shape[1]), sample.threads), is_category)
+    grid = make_grid(for_each(cut, range(X.shape[1]), threads), is_category)
     dtype = np.uint8 if max_bins < 256 else np.uint16
     by_row, by_column = np.empty(X.shape, dtype), np.empty(X.shape[::-1], dtype)
-    for_each(fill, blocks(len(X), 8192), sample.threads)
+    for_each(fill, blocks(len(X), 8192), threads)
     return Bins(grid, by_row, by_column)

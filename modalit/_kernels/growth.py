@@ -1,15 +1,14 @@
-"""Grow one small tree, best leaf first, in a single compiled call.
-
-From the chapter book/appendix/kernels.md (fingerprint f6126e99).
-"""
+"""Grow one small tree, best leaf first, in a single compiled call."""
 
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from modalit._base.compile import bare_kernel
+from modalit._base.threads import for_each
+from modalit._base.types import Bools, Floats, Ints
 from modalit._kernels.bins import Bins, Grid
-from modalit._kernels.compile import bare_kernel
 from modalit._kernels.histograms import Cells
 from modalit._kernels.machine import swap_if
 from modalit._kernels.scan import Search, make_search, scan_columns, unpack
@@ -26,8 +25,6 @@ from modalit._kernels.stripes import (
     run_stripes,
     serve,
 )
-from modalit._kernels.threads import for_each
-from modalit._types import Bools, Floats, Ints
 
 __all__ = ["SPLIT_RECORD", "Grower", "read_tests"]
 

@@ -1,17 +1,14 @@
-"""The two loops over a node's rows: sum them by bin, and send them to two children.
-
-From the chapter book/appendix/splits.md (fingerprint 42da6ce5).
-"""
+"""The two loops over a node's rows: sum them by bin, and send them to two children."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from modalit._base.compile import bare_kernel, inner_kernel
+from modalit._base.types import Bools, Floats, Ints
 from modalit._kernels.bins import Bins
-from modalit._kernels.compile import bare_kernel, inner_kernel
 from modalit._kernels.machine import prefetch
-from modalit._types import Bools, Floats, Ints
 
 __all__ = ["Cells", "add_rows", "histogram", "part_rows"]
 

@@ -1,7 +1,4 @@
-"""Four things that the processor can do and numba has no word for.
-
-From the chapter book/appendix/kernels.md (fingerprint fa72bdea).
-"""
+"""Four things that the processor can do and numba has no word for."""
 
 import sys
 from collections.abc import Callable

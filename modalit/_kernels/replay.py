@@ -1,17 +1,14 @@
-"""Score rows by replaying the splits of a forest on their bins.
-
-From the chapter book/appendix/kernels.md (fingerprint 61c500bf).
-"""
+"""Score rows by replaying the splits of a forest on their bins."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from modalit._base.compile import bare_kernel
+from modalit._base.types import Bools, Floats, Ints, Matrix
 from modalit._kernels.bins import Grid, assign_bins, make_grid, read_only
-from modalit._kernels.compile import bare_kernel
 from modalit._kernels.splits import Test
-from modalit._types import Bools, Floats, Ints, Matrix
 
 __all__ = ["Program", "add_trees", "bin_rows", "grid_of", "make_program"]
 

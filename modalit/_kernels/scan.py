@@ -1,7 +1,4 @@
-"""Find the best split of a histogram.
-
-From the chapter book/appendix/splits.md (fingerprint 53b5e4b5).
-"""
+"""Find the best split of a histogram."""
 
 from typing import Any, NamedTuple
 
@@ -9,10 +6,10 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
+from modalit._base.compile import bare_kernel, inner_kernel
+from modalit._base.types import Bools, Ints, Matrix
 from modalit._kernels.bins import Grid
-from modalit._kernels.compile import bare_kernel, inner_kernel
 from modalit._kernels.histograms import Cells
-from modalit._types import Bools, Ints, Matrix
 
 __all__ = ["Search", "make_search", "scan_columns", "unpack"]
 

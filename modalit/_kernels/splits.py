@@ -1,18 +1,15 @@
-"""Tests on one column, and the search for the best of them, as every kind of tree uses it.
-
-From the chapter book/appendix/splits.md (fingerprint bf537f7f).
-"""
+"""Tests on one column, and the search for the best of them, as every kind of tree uses it."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from modalit._base.types import Bools, Ints, Matrix
 from modalit._kernels.bins import Bins, Grid
 from modalit._kernels.histograms import Cells, part_rows
 from modalit._kernels.scan import make_search, scan_columns
 from modalit._tables.schema import Schema
-from modalit._types import Bools, Ints, Matrix
 
 __all__ = ["Split", "Test", "best_split", "partition", "read_test"]
 

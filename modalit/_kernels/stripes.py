@@ -1,17 +1,14 @@
-"""The passes over the rows while a tree grows, shared between threads by stripes of the table.
-
-From the chapter book/appendix/kernels.md (fingerprint 19af0653).
-"""
+"""The passes over the rows while a tree grows, shared between threads by stripes of the table."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from modalit._base.compile import bare_kernel, inner_kernel
+from modalit._base.types import Bools, Floats, Ints
 from modalit._kernels.bins import Bins
-from modalit._kernels.compile import bare_kernel, inner_kernel
 from modalit._kernels.histograms import Cells, add_rows, part_rows
 from modalit._kernels.machine import give_way, swap_if
-from modalit._types import Bools, Floats, Ints
 
 __all__ = [
     "CLOSED",

@@ -1,6 +1,6 @@
 """What the booster needs to know about a loss.
 
-From the chapter book/losses/links.md (fingerprint 1d706188).
+From the chapter book/losses/links.md (fingerprint 846c9eb6).
 """
 
 from abc import ABC, abstractmethod
@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from modalit._types import Floats
+from modalit._base.types import Floats
 
 __all__ = ["Loss"]
 

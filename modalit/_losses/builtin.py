@@ -1,6 +1,6 @@
 """The four losses of the book.
 
-From the chapter book/losses/links.md (fingerprint 78dca812).
+From the chapter book/losses/links.md (fingerprint 4fe7edc2).
 """
 
 from fractions import Fraction
@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
+from modalit._base.types import Floats
 from modalit._losses.base import Loss
-from modalit._types import Floats
 
 __all__ = ["AsymmetricLoss", "LogLoss", "MatusitaLoss", "SquareLoss"]
 

@@ -1,6 +1,6 @@
 """The default loss, with its per-row terms in one compiled pass.
 
-From the chapter book/appendix/scores.md (fingerprint b0c5009c).
+From the chapter book/appendix/scores.md (fingerprint 73d9cb07).
 """
 
 import math
@@ -8,10 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from modalit._kernels.compile import bare_kernel, inner_kernel
+from modalit._base.compile import bare_kernel, inner_kernel
+from modalit._base.types import Floats
 from modalit._kernels.machine import as_float
 from modalit._losses.builtin import LogLoss
-from modalit._types import Floats
 
 __all__ = ["CompiledLogLoss"]
 

@@ -1,6 +1,6 @@
 """A loss of the user's own.
 
-From the chapter book/losses/custom.md (fingerprint d2eec41d).
+From the chapter book/losses/custom.md (fingerprint de0ea517).
 """
 
 import math
@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from modalit._base.types import Floats
+from modalit._formulas.expression import tree_text, trees_of
+from modalit._formulas.probe import Definition
+from modalit._formulas.proofs import prove
+from modalit._formulas.table import tabulate
 from modalit._losses.base import Loss
-from modalit._losses.expression import tree_text, trees_of
-from modalit._losses.probe import Definition
-from modalit._losses.proofs import prove
-from modalit._losses.table import tabulate
-from modalit._types import Floats
 
 __all__ = ["ProperLoss"]
 

@@ -1,7 +1,4 @@
-"""NumPy arrays of one type as JSON, and back to the same bits.
-
-From the chapter book/appendix/storage.md (fingerprint b7ed8caa).
-"""
+"""NumPy arrays of one type as JSON, and back to the same bits."""
 
 import re
 from typing import Any

@@ -1,11 +1,8 @@
-"""Typed dataclasses as JSON, and back. Only the classes of a list are ever built.
-
-From the chapter book/appendix/storage.md (fingerprint a3230880).
-"""
+"""Typed dataclasses as JSON, and back. Only the classes of a list are ever built."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Set
+from dataclasses import MISSING, dataclass, fields
 from functools import cache
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -13,11 +10,11 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from modalit._base.types import Bools, Floats, Ints, Matrix
 from modalit._losses.base import Loss
-from modalit._losses.stored import loss_from_json, loss_to_json
 from modalit._storage.arrays import array_from_json, array_to_json, require
 from modalit._storage.forms import forms
-from modalit._types import Bools, Floats, Ints, Matrix
+from modalit._storage.losses import loss_from_json, loss_to_json
 
 __all__ = ["MAX_DEPTH", "Codec", "require_keys"]
 
@@ -55,10 +52,16 @@ def stored_fields(cls: type) -> dict[str, Any]:
     return {field.name: hints.get(field.name, Any) for field in fields(cls) if field.init}
 
 
-def require_keys(data: Any, keys: set[str], what: str) -> None:
+def optional_fields(cls: type) -> set[str]:
+    """The fields that a file may lack: those with a default, so that a class can gain one."""
+    return {field.name for field in fields(cls) if field.default is not MISSING}
+
+
+def require_keys(data: Any, keys: Set[str], what: str, optional: Set[str] = frozenset()) -> None:
     require(type(data) is dict, f"{what} must be an object")
-    require(not keys - data.keys(), f"{what} lacks {sorted(keys - data.keys())}")
-    require(not data.keys() - keys, f"{what} has unknown keys {sorted(data.keys() - keys)!r:.80}")
+    absent, unknown = keys - optional - data.keys(), data.keys() - keys - optional
+    require(not absent, f"{what} lacks {sorted(absent)}")
+    require(not unknown, f"{what} has unknown keys {sorted(unknown)!r:.80}")
 
 
 @dataclass(frozen=True)
@@ -140,8 +143,8 @@ class Codec:
         return array_from_json(data["dtype"], entries).reshape(shape)
 
     def _dataclass(self, kind: str, data: Any, depth: int) -> Any:
-        hints = stored_fields(self.kinds[kind])
-        require_keys(data, hints.keys() - self.shared.keys(), f"the {kind}")
+        hints, optional = stored_fields(self.kinds[kind]), optional_fields(self.kinds[kind])
+        require_keys(data, hints.keys() - self.shared.keys(), f"the {kind}", optional)
         values = {name: self.shared[name] for name in hints if name in self.shared}
         for name, item in data.items():
             values[name] = self.decode(item, depth + 1)

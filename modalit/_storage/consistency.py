@@ -1,7 +1,4 @@
-"""Checks between the parts of a fitted classifier. Each part has already checked itself.
-
-From the chapter book/appendix/storage.md (fingerprint f792b9df).
-"""
+"""Checks between the parts of a fitted classifier. Each part has already checked itself."""
 
 from typing import Any
 
@@ -9,10 +6,10 @@ import numpy as np
 
 from modalit._boosting.certificate import Certificates
 from modalit._boosting.model import Model
-from modalit._practice.audit import Audit
-from modalit._practice.blend_model import BlendModel
-from modalit._practice.fitted import Fitted
-from modalit._practice.per_class import PerClass
+from modalit._fitting.blend_model import BlendModel
+from modalit._fitting.per_class import PerClass
+from modalit._noise.audit import Audit
+from modalit._noise.fitted import Fitted
 from modalit._storage.arrays import require
 from modalit._tables.limits import MAX_CLASSES
 

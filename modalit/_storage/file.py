@@ -1,38 +1,29 @@
-"""Write a fitted classifier as one JSON file, and read it back.
-
-From the chapter book/appendix/storage.md (fingerprint 4c8c9036).
-"""
+"""Write a fitted classifier as one JSON file, and read it back."""
 
 import json
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from uuid import uuid4
 
-from modalit._losses.stored import loss_from_json, loss_to_json
-from modalit._practice.classifier import ModaBoostClassifier
-from modalit._practice.fitted import Fitted
-from modalit._practice.options import check_options
+from modalit._noise.fitted import Fitted
 from modalit._storage.arrays import MAX_BYTES, require
 from modalit._storage.codec import Codec, require_keys
 from modalit._storage.consistency import check_fitted
 from modalit._storage.kinds import KINDS
+from modalit._storage.losses import loss_from_json, loss_to_json
+from modalit._storage.upgrade import FORMAT, VERSION, upgrade
 from modalit._tables.schema import Schema
 
-__all__ = ["load", "write_model_file"]
+__all__ = ["read_model_file", "write_model_file"]
 
 
-FORMAT, VERSION = "modalit", 1
+T = TypeVar("T")
 # What a constructor may raise when it is handed the wrong parts.
 FAULTS = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RuntimeError,
           OSError)  # fmt: skip
-
-
-def new_classifier(params: dict[str, Any]) -> ModaBoostClassifier:
-    clf = ModaBoostClassifier(**params)
-    check_options(clf.n_rounds, clf.learning_rate, clf.early_stopping, clf.n_jobs)
-    return clf
 
 
 def to_document(params: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
@@ -48,14 +39,7 @@ def to_document(params: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
     }
 
 
-def from_document(document: Any) -> ModaBoostClassifier:
-    require(type(document) is dict and document.get("format") == FORMAT, "it is another format")
-    version = document.get("version")
-    require(type(version) is int and version >= 1, "it has no version number")
-    require(
-        version <= VERSION,
-        f"it has format version {version}, which is newer than {VERSION}. Upgrade modalit",
-    )
+def from_document(document: Any) -> tuple[dict[str, Any], Fitted]:
     require_keys(document, {"format", "version", "params", "loss", "schema", "fitted"}, "it")
     schema = Codec(KINDS, {}).decode(document["schema"])
     require(isinstance(schema, Schema), "it has no schema")
@@ -63,9 +47,8 @@ def from_document(document: Any) -> ModaBoostClassifier:
     fitted = codec.decode(document["fitted"])
     require(isinstance(fitted, Fitted), "it has no fitted classifier")
     check_fitted(fitted)
-    require_keys(document["params"], set(ModaBoostClassifier().get_params()), "params")
-    params = {name: codec.decode(value) for name, value in document["params"].items()}
-    return new_classifier(params)._adopt(fitted)
+    require(type(document["params"]) is dict, "params must be an object")
+    return {name: codec.decode(value) for name, value in document["params"].items()}, fitted
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -89,7 +72,6 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 def write_model_file(path: str | os.PathLike[str], params: dict[str, Any], fitted: Fitted) -> None:
     """Save the parameters and the fitted state of a classifier."""
-    new_classifier(params)  # never write what `load` would refuse
     check_fitted(fitted)
     document = to_document(params, fitted)
     content = json.dumps(document, allow_nan=False, separators=(",", ":")).encode() + b"\n"
@@ -115,39 +97,15 @@ def strict_json(content: bytes) -> Any:
         raise ValueError("it is nested too deep") from None
 
 
-def load(path: str | os.PathLike[str]) -> ModaBoostClassifier:
-    """Read a classifier that `ModaBoostClassifier.save` wrote. No code in the file is run.
-
-    Parameters
-    ----------
-    path : str or path
-        A model file, in the JSON format of this or an earlier release.
-
-    Returns
-    -------
-    ModaBoostClassifier
-        Fitted, with the same parameters, predictions and certificate as the one saved.
-
-    Raises
-    ------
-    ValueError
-        If the file is truncated, foreign, inconsistent, too large or from a newer release.
-
-    Examples
-    --------
-    >>> from tempfile import TemporaryDirectory
-    >>> import modalit
-    >>> clf = modalit.ModaBoostClassifier("linear").fit([[0], [1], [2], [3]], list("aabb"))
-    >>> with TemporaryDirectory() as folder:
-    ...     clf.save(f"{folder}/model.json")
-    ...     modalit.load(f"{folder}/model.json").predict([[0], [3]]).tolist()
-    ['a', 'b']
-    """
+def read_model_file(
+    path: str | os.PathLike[str], build: Callable[[dict[str, Any], Fitted], T]
+) -> T:
+    """What `build` makes of a file's parameters and fitted state. Any fault names the file."""
     with Path(path).open("rb") as file:
         try:
             size = os.fstat(file.fileno()).st_size
             require(size <= MAX_BYTES, f"it is larger than the limit of {MAX_BYTES:,} bytes")
-            return from_document(strict_json(file.read(size)))
+            return build(*from_document(upgrade(strict_json(file.read(size)))))
         except FAULTS as error:
             fault = str(error).rstrip(".")
             raise ValueError(f"Cannot load {file.name!r} as a modalit model: {fault}.") from error

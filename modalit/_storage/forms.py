@@ -1,7 +1,4 @@
-"""Values that JSON lacks, each as a few simpler ones: labels, indexes and random states.
-
-From the chapter book/appendix/storage.md (fingerprint 15f11e00).
-"""
+"""Values that JSON lacks, each as a few simpler ones: labels, indexes and random states."""
 
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta, timezone, tzinfo

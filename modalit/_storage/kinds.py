@@ -1,15 +1,12 @@
-"""The classes that a model file may hold. A name, once released, keeps its meaning.
-
-From the chapter book/appendix/storage.md (fingerprint 916a9e8d).
-"""
+"""The classes that a model file may hold. A name, once released, keeps its meaning."""
 
 from modalit._boosting.certificate import Certificate, Certificates
+from modalit._fitting.blend_model import BlendModel
+from modalit._fitting.channel import Channel
+from modalit._fitting.per_class import PerClass
 from modalit._kernels.splits import Test
-from modalit._practice.audit import Audit
-from modalit._practice.blend_model import BlendModel
-from modalit._practice.channel import Channel
-from modalit._practice.fitted import Fitted
-from modalit._practice.per_class import PerClass
+from modalit._noise.audit import Audit
+from modalit._noise.fitted import Fitted
 from modalit._tables.schema import Column, Schema
 from modalit.models._alternating import AlternatingModel, AlternatingTree
 from modalit.models._blend import Blend

@@ -1,7 +1,4 @@
-"""One column: how its cells become numbers, and how a number is shown again.
-
-From the chapter book/appendix/tables.md (fingerprint 97a07eca).
-"""
+"""One column: how its cells become numbers, and how a number is shown again."""
 
 import re
 from dataclasses import dataclass
@@ -14,10 +11,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from modalit._base.types import Floats
 from modalit._tables.limits import MAX_CATEGORIES, some, warn
 from modalit._tables.rows import Cells, distinct
 from modalit._tables.values import NOTATIONS, category_name, read_value, seconds
-from modalit._types import Floats
 
 __all__ = ["Column", "Kind", "own_kind"]
 

@@ -1,7 +1,4 @@
-"""Decide what a column is from the cells that it has in training.
-
-From the chapter book/appendix/tables.md (fingerprint b1b664c3).
-"""
+"""Decide what a column is from the cells that it has in training."""
 
 import re
 from collections import Counter, defaultdict
@@ -10,11 +7,11 @@ from typing import Any, cast
 
 import numpy as np
 
+from modalit._base.types import Bools
 from modalit._tables.column import Column, Kind, own_kind
 from modalit._tables.limits import some, warn
 from modalit._tables.rows import Cells, distinct
 from modalit._tables.values import NOTATIONS, Reading, category_name, read_value
-from modalit._types import Bools
 
 __all__ = ["infer_column", "look_alike"]
 

@@ -1,7 +1,4 @@
-"""Labels and sample weights.
-
-From the chapter book/appendix/tables.md (fingerprint 00fb5127).
-"""
+"""Labels and sample weights."""
 
 from decimal import Decimal
 from typing import Any
@@ -10,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import DataConversionWarning
 
+from modalit._base.types import Bools, Floats, Ints
 from modalit._tables.inference import look_alike
 from modalit._tables.limits import MAX_CLASSES, some, warn
 from modalit._tables.rows import Cells, array_cells, distinct
 from modalit._tables.values import is_missing
-from modalit._types import Bools, Floats, Ints
 
 __all__ = ["encode_known_labels", "read_labels", "read_weights"]
 

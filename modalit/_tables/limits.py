@@ -1,7 +1,4 @@
-"""The limits on input, and how its doubtful parts are reported.
-
-From the chapter book/appendix/tables.md (fingerprint f25dd37e).
-"""
+"""The limits on input, and how its doubtful parts are reported."""
 
 import sys
 import warnings

@@ -1,7 +1,4 @@
-"""One view of the tables of NumPy, SciPy, pandas, Polars and Arrow.
-
-From the chapter book/appendix/tables.md (fingerprint 35d7acdd).
-"""
+"""One view of the tables of NumPy, SciPy, pandas, Polars and Arrow."""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -12,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
+from modalit._base.types import Ints
 from modalit._tables.limits import MAX_COLUMNS, MAX_DENSE_CELLS
-from modalit._types import Ints
 
 __all__ = ["Cells", "Table", "array_cells", "count_rows", "distinct", "open_table"]
 

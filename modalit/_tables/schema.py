@@ -1,7 +1,4 @@
-"""What the columns of a table are, and how they become numbers.
-
-From the chapter book/appendix/tables.md (fingerprint 089fc8e0).
-"""
+"""What the columns of a table are, and how they become numbers."""
 
 import re
 from collections import Counter
@@ -13,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from modalit._base.types import Floats, Matrix
 from modalit._tables.column import Column
 from modalit._tables.inference import infer_column
 from modalit._tables.limits import some, warn
 from modalit._tables.rows import Table, open_table
-from modalit._types import Floats, Matrix
 
 __all__ = ["Column", "Schema"]
 

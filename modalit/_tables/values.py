@@ -1,7 +1,4 @@
-"""What one cell holds: a number, a date or a duration, even when it is written as text.
-
-From the chapter book/appendix/tables.md (fingerprint 9672d30d).
-"""
+"""What one cell holds: a number, a date or a duration, even when it is written as text."""
 
 import re
 import unicodedata
@@ -14,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from modalit._types import Floats
+from modalit._base.types import Floats
 
 __all__ = ["NOTATIONS", "Reading", "category_name", "is_missing", "read_value", "seconds"]
 

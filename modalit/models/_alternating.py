@@ -1,6 +1,6 @@
 """The alternating decision tree.
 
-From the chapter book/models/alternating.md (fingerprint 6aa20c6d).
+From the chapter book/models/alternating.md (fingerprint 99598261).
 """
 
 import heapq
@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.protocol import Architecture, Round, Sample
 from modalit._kernels.splits import Test, partition
-from modalit._types import Floats, Ints, Matrix
 from modalit.models._split_model import SplitModel, check_array, counted
 from modalit.models._splitting import (
     Offer,

@@ -1,6 +1,6 @@
 """The labelled branching program.
 
-From the chapter book/models/branching.md (fingerprint 2e7f37f4).
+From the chapter book/models/branching.md (fingerprint 43f6bfcc).
 """
 
 from collections.abc import Iterable
@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from modalit._base.types import Floats, Ints
 from modalit._boosting.protocol import Architecture, Sample
 from modalit._kernels.splits import Test
-from modalit._types import Floats, Ints
 from modalit.models._split_model import SplitModel, check_array, counted
 from modalit.models._splitting import Offer, check_count, leaf_minimum, penalty
 from modalit.models._tree import LeafOracle

@@ -1,6 +1,6 @@
 """A smooth architecture for the blend: a sum of Gaussian bumps round some training rows.
 
-From the chapter book/practice/blend.md (fingerprint f46d747e).
+From the chapter book/practice/blend.md (fingerprint 49fcc683).
 """
 
 from collections.abc import Iterator
@@ -12,9 +12,9 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.spatial.distance import cdist
 
+from modalit._base.types import Floats, Matrix
 from modalit._boosting.model import Model
 from modalit._boosting.protocol import Architecture, Round, Sample
-from modalit._types import Floats, Matrix
 from modalit.models._design import Design, blocks, is_finite_array
 
 __all__ = ["Bumps", "BumpsModel"]

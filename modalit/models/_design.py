@@ -1,6 +1,6 @@
 """Turn an encoded table into finite numbers on one scale, for models that add or subtract them.
 
-From the chapter book/models/linear.md (fingerprint 82abdfd7).
+From the chapter book/models/linear.md (fingerprint dc82fd0f).
 """
 
 from collections.abc import Iterator
@@ -9,10 +9,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from modalit._base.threads import blocks
+from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.protocol import Sample
-from modalit._kernels.threads import blocks
 from modalit._tables.schema import Schema
-from modalit._types import Floats, Ints, Matrix
 
 __all__ = ["GAP", "NUMBER", "Design", "is_finite_array", "row_blocks"]
 

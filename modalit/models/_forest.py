@@ -1,6 +1,6 @@
 """The forest: an oracle that returns to the root after each small tree.
 
-From the chapter book/practice/forest.md (fingerprint 143df460).
+From the chapter book/practice/forest.md (fingerprint c209fe91).
 """
 
 import math
@@ -9,12 +9,12 @@ from numbers import Integral, Real
 
 import numpy as np
 
+from modalit._base.types import Floats
 from modalit._boosting.protocol import Architecture, Round, Sample
-from modalit._kernels.bins import bin_sample
 from modalit._kernels.growth import SPLIT_RECORD, Grower, read_tests
 from modalit._kernels.histograms import Cells
-from modalit._types import Floats
 from modalit.models._forest_model import MAX_LEAVES, ForestModel
+from modalit.models._splitting import bin_sample
 
 __all__ = ["Forest"]
 

@@ -1,6 +1,6 @@
 """A fitted forest: a sum of small trees.
 
-From the chapter book/practice/forest.md (fingerprint bd073aef).
+From the chapter book/practice/forest.md (fingerprint 532edb4b).
 """
 
 from collections.abc import Iterator
@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from modalit._base.threads import blocks, for_each
+from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.model import Model
 from modalit._display.graphs import Edge, Graph, Node, draw_graph, to_dot
 from modalit._kernels.bins import Grid
 from modalit._kernels.replay import Program, add_trees, bin_rows, grid_of, make_program
 from modalit._kernels.splits import Test
-from modalit._kernels.threads import blocks, for_each
-from modalit._types import Floats, Ints, Matrix
 
 __all__ = ["MAX_LEAVES", "ForestModel"]
 

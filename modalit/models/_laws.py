@@ -1,6 +1,6 @@
 """The laws that every architecture must obey, as one function that tries them all.
 
-From the chapter book/models/sixth.md (fingerprint 3a987d89).
+From the chapter book/models/sixth.md (fingerprint 3df8e6e4).
 """
 
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from itertools import islice
 import numpy as np
 from sklearn.base import clone
 
+from modalit._base.types import Floats
 from modalit._boosting.certificate import certified_fit
 from modalit._boosting.loop import boost
 from modalit._boosting.model import Model
@@ -18,7 +19,6 @@ from modalit._boosting.scores import Scores
 from modalit._losses.base import Loss
 from modalit._losses.registry import resolve_loss
 from modalit._tables.schema import Column, Schema
-from modalit._types import Floats
 
 __all__ = ["check_laws"]
 

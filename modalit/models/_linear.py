@@ -1,6 +1,6 @@
 """The linear separator.
 
-From the chapter book/models/linear.md (fingerprint 75bb76cf).
+From the chapter book/models/linear.md (fingerprint bad8ceaf).
 """
 
 from collections.abc import Iterator
@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
+from modalit._base.types import Floats, Matrix
 from modalit._boosting.model import Model
 from modalit._boosting.protocol import Architecture, Round, Sample
-from modalit._types import Floats, Matrix
 from modalit.models._design import GAP, NUMBER, Design, is_finite_array, row_blocks
 
 __all__ = ["Linear", "LinearModel"]

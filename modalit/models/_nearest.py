@@ -1,16 +1,16 @@
 """Find each row's nearest prototypes, in memory that grows with the rows and not their square.
 
-From the chapter book/models/neighbors.md (fingerprint 6b7470d1).
+From the chapter book/models/neighbors.md (fingerprint 8e55b9f9).
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from modalit._base.compile import kernel
+from modalit._base.threads import for_each
+from modalit._base.types import Bools, Floats, Ints
 from modalit._boosting.protocol import Sample
-from modalit._kernels.compile import kernel
-from modalit._kernels.threads import for_each
-from modalit._types import Bools, Floats, Ints
 from modalit.models._design import Design, row_blocks
 
 __all__ = ["Search", "distinct_rows", "nearest"]

@@ -1,6 +1,6 @@
 """Nearest neighbours, with coefficients found by boosting.
 
-From the chapter book/models/neighbors.md (fingerprint 5515cdc4).
+From the chapter book/models/neighbors.md (fingerprint 590f7743).
 """
 
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from numbers import Integral
 import numpy as np
 from scipy.sparse import csr_array
 
+from modalit._base.types import Floats
 from modalit._boosting.protocol import Architecture, Round, Sample
-from modalit._types import Floats
 from modalit.models._nearest import Search, distinct_rows
 from modalit.models._prototypes import NeighborsModel
 

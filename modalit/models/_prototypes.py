@@ -1,6 +1,6 @@
 """Leveraged nearest neighbours, as a fitted model.
 
-From the chapter book/models/neighbors.md (fingerprint bd8e5099).
+From the chapter book/models/neighbors.md (fingerprint 7cf44a0e).
 """
 
 from collections.abc import Iterator
@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.model import Model
-from modalit._types import Floats, Ints, Matrix
 from modalit.models._design import Design, is_finite_array, row_blocks
 from modalit.models._nearest import nearest
 

@@ -1,6 +1,6 @@
 """What fitted trees, alternating trees and branching programs have in common.
 
-From the chapter book/models/tree.md (fingerprint e2aa6278).
+From the chapter book/models/tree.md (fingerprint fba88658).
 """
 
 from abc import abstractmethod
@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from modalit._base.threads import blocks, for_each
+from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.model import Model
 from modalit._display.graphs import Edge, Graph, Node, draw_graph, to_dot
 from modalit._kernels.splits import Test
-from modalit._kernels.threads import blocks, for_each
-from modalit._types import Floats, Ints, Matrix
 
 __all__ = ["SplitModel", "check_array", "counted"]
 

@@ -1,6 +1,6 @@
 """What the oracles of trees, alternating trees and branching programs have in common.
 
-From the chapter book/models/tree.md (fingerprint 4c381c18).
+From the chapter book/models/tree.md (fingerprint 58dcd57b).
 """
 
 from abc import ABC, abstractmethod
@@ -9,15 +9,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from modalit._base.types import Floats, Ints
 from modalit._boosting.protocol import Round, Sample
-from modalit._kernels.bins import bin_sample
+from modalit._kernels.bins import Bins, make_bins
 from modalit._kernels.histograms import histogram
 from modalit._kernels.splits import Test, best_split, partition
 from modalit._losses.base import Loss
 from modalit._tables.schema import Schema
-from modalit._types import Floats, Ints
 
-__all__ = ["Offer", "SplitOracle", "check_count", "leaf_minimum", "penalty"]
+__all__ = ["Offer", "SplitOracle", "bin_sample", "check_count", "leaf_minimum", "penalty"]
+
+
+def bin_sample(sample: Sample, max_bins: int) -> Bins:
+    """The sample in bins, made once for all folds and classes."""
+    is_category = [column.kind == "category" for column in sample.schema.columns]
+    return sample.shared(
+        ("bins", max_bins),
+        lambda whole: make_bins(whole.X, whole.weight, is_category, max_bins, whole.threads),
+    )
 
 
 class Offer(NamedTuple):

@@ -1,6 +1,6 @@
 """The decision tree.
 
-From the chapter book/models/tree.md (fingerprint a3def730).
+From the chapter book/models/tree.md (fingerprint 74ac5ffd).
 """
 
 from collections.abc import Iterable
@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
+from modalit._base.types import Floats, Ints
 from modalit._boosting.protocol import Architecture, Sample
 from modalit._display.graphs import Edge, Graph, Node
 from modalit._kernels.splits import Test
-from modalit._types import Floats, Ints
 from modalit.models._split_model import SplitModel, check_array, counted
 from modalit.models._splitting import Offer, SplitOracle, check_count, leaf_minimum
 

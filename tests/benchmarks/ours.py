@@ -3,12 +3,12 @@
 import numpy as np
 
 from modalit import ModaBoostClassifier
-from modalit._practice.blending import gather_evidence
-from modalit._practice.channel import fit_channel, votes_of
-from modalit._practice.members import default_members
-from modalit._practice.per_class import class_probabilities
-from modalit._practice.rates import estimate_flips
-from modalit._practice.training import choose_rounds, fit_members
+from modalit._fitting.blending import gather_evidence
+from modalit._fitting.channel import fit_channel, votes_of
+from modalit._fitting.members import default_members
+from modalit._fitting.per_class import class_probabilities
+from modalit._fitting.training import choose_rounds, fit_members
+from modalit._noise.rates import estimate_flips
 
 
 def default(task, threads):

@@ -8,7 +8,7 @@ import pandas as pd
 import sympy as sp
 
 from modalit import ModaBoostClassifier, ProperLoss
-from modalit._storage.file import VERSION
+from modalit._storage.upgrade import VERSION
 from modalit.models import Blend, Forest, Tree
 
 FOLDER = Path(__file__).parent

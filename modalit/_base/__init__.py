@@ -1,0 +1,1 @@
+"""Types, threads and compiling: what every other folder may use."""

@@ -1,0 +1,41 @@
+"""The decorators of every compiled loop."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numba
+
+__all__ = ["bare_kernel", "inner_kernel", "kernel"]
+
+
+def digest(function: Callable[..., Any]) -> str:
+    """A fingerprint of the files that a function calls into, which numba's cache overlooks."""
+    found = hashlib.sha256()
+    for name in function.__code__.co_names:
+        callee = function.__globals__.get(name)
+        if callable(callee) and str(getattr(callee, "__module__", "")).startswith("modalit."):
+            found.update(Path(str(sys.modules[callee.__module__].__file__)).read_bytes())
+            found.update(getattr(callee, "py_func", callee).__qualname__.encode())
+    return found.hexdigest()[:8]
+
+
+def kernel(function: Callable[..., Any], cache: bool = True, **options: Any) -> Callable[..., Any]:
+    """Compile with numba, without the interpreter lock, and cache the result where possible."""
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    if function.__module__ != "__main__":  # a notebook's cell has no file to cache beside
+        try:
+            function.__qualname__ += "_" + digest(function)  # the cache's files take this name
+            return numba.njit(function, cache=cache, **options)
+        except (OSError, RuntimeError):  # no source to read, or no folder to write to
+            pass
+    return numba.njit(function, **options)
+
+
+# A kernel that allocates no array can do without counting references to the ones it is given.
+bare_kernel = partial(kernel, _nrt=False)
+# One that only other kernels call needs no entry from Python, and is cached as part of them.
+inner_kernel = partial(bare_kernel, cache=False, no_cpython_wrapper=True)

@@ -1,0 +1,34 @@
+"""How the chapters show their figures."""
+
+from html import escape
+
+import matplotlib.pyplot as plt
+from matplotlib.figure import Figure
+
+from modalit._display.figures import image_html
+
+__all__ = ["book_style", "show"]
+
+
+def book_style() -> None:
+    """Give the figures of a chapter the book's look."""
+    plt.rcParams.update(
+        {
+            "figure.figsize": (7, 3.2),
+            "figure.constrained_layout.use": True,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "axes.titlesize": 11,
+            "axes.prop_cycle": plt.cycler(color=["#222222", "#777777", "#BBBBBB"]),
+            "legend.frameon": False,
+            "font.size": 10,
+        }
+    )
+
+
+def show(figure: Figure, caption: str, *, alt: str) -> None:
+    """Display a figure with its caption and a description for readers who cannot see it."""
+    from IPython.display import HTML, display
+
+    text = f'<figcaption class="tex2jax_ignore">{escape(caption)}</figcaption>'
+    display(HTML(f"<figure>{image_html(figure, alt)}{text}</figure>"))

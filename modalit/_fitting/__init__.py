@@ -1,0 +1,1 @@
+"""Folds, stopping, and the learners that they serve."""

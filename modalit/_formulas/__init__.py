@@ -1,0 +1,1 @@
+"""Parsing, probing and tabulating a user's loss formula."""

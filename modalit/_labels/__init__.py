@@ -1,0 +1,1 @@
+"""What was seen of each row, as evidence of its class."""

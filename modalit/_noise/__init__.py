@@ -1,0 +1,1 @@
+"""From out-of-fold scores to flip rates and suspects."""

@@ -1,0 +1,59 @@
+"""Pickles that outlive the package's layout.
+
+A pickle names each class by its module. Ours name a kind instead, as a model file does, so that
+only `blank` has to stay where it is. Pickles of version 0.1 name modules, and `MOVED` answers for
+those that have gone.
+"""
+
+import copyreg
+import sys
+from functools import cached_property, partial
+from types import ModuleType
+from typing import Any
+
+from modalit._estimator.classifier import ModaBoostClassifier
+from modalit._losses.custom import ProperLoss
+from modalit._losses.registry import LOSSES
+from modalit._storage.kinds import KINDS
+
+__all__ = ["blank", "install"]
+
+
+CLASSES: dict[str, type] = {
+    **KINDS,
+    **{f"{name} loss": type(loss) for name, loss in LOSSES.items()},
+    "proper loss": ProperLoss,
+    "classifier": ModaBoostClassifier,
+}
+
+MOVED = {
+    "modalit._practice": {},
+    "modalit._practice.audit": {"Audit": "audit"},
+    "modalit._practice.blend_model": {"BlendModel": "blend model"},
+    "modalit._practice.channel": {"Channel": "channel"},
+    "modalit._practice.classifier": {"ModaBoostClassifier": "classifier"},
+    "modalit._practice.fitted": {"Fitted": "fitted"},
+    "modalit._practice.per_class": {"PerClass": "per-class model"},
+}
+
+
+def blank(kind: str) -> Any:
+    """An empty object of that kind, for pickle to fill."""
+    return object.__new__(CLASSES[kind])
+
+
+def by_kind(kind: str, value: Any) -> tuple[Any, ...]:
+    """Leave out what the object has cached: it can compute that again."""
+    state = value.__getstate__()
+    if isinstance(state, dict):
+        cached = [n for n in state if isinstance(getattr(type(value), n, None), cached_property)]
+        state = {name: item for name, item in state.items() if name not in cached}
+    return blank, (kind,), state
+
+
+def install() -> None:
+    for kind, cls in CLASSES.items():
+        copyreg.pickle(cls, partial(by_kind, kind))
+    for name, kinds in MOVED.items():
+        sys.modules[name] = alias = ModuleType(name)
+        vars(alias).update({attribute: CLASSES[kind] for attribute, kind in kinds.items()})
