@@ -27,6 +27,7 @@ parts:
       - file: book/models/verdict
       - file: book/models/nemeses
       - file: book/models/sixth
+      - file: book/models/bumps
   - caption: Practice
     chapters:
       - file: book/practice/forest

@@ -1,6 +1,6 @@
 """A smooth architecture for the blend: a sum of Gaussian bumps round some training rows.
 
-From the chapter book/practice/blend.md (fingerprint 49fcc683).
+From the chapter book/models/bumps.md (fingerprint 49fcc683).
 """
 
 from collections.abc import Iterator
