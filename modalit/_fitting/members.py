@@ -1,6 +1,6 @@
 """Which architectures a blend tries.
 
-From the chapter book/practice/blend.md (fingerprint 013463d0).
+From the chapter book/practice/blend.md (fingerprint e163cdb1).
 """
 
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from modalit._fitting.task import LARGE, Member, Task
 from modalit.models import AlternatingTree, BranchingProgram, Tree
 from modalit.models._blend import Blend
+from modalit.models._bumps import Bumps
 from modalit.models._forest import Forest
 from modalit.models._linear import Linear
 from modalit.models._neighbors import Neighbors
