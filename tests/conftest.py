@@ -15,3 +15,14 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
         yield browser
         browser.close()
+
+
+@pytest.fixture
+def page(chromium):
+    """A phone in the dark theme, which is where a page is likeliest to go wrong."""
+    context = chromium.new_context(
+        offline=True, viewport={"width": 360, "height": 800}, color_scheme="dark"
+    )
+    context.set_default_timeout(60_000)
+    yield context.new_page()
+    context.close()

@@ -88,8 +88,8 @@ def wheel(repository, tmp_path_factory):
 def test_the_wheel_holds_only_the_package(wheel):
     with zipfile.ZipFile(wheel) as archive:
         names = {name for name in archive.namelist() if ".dist-info/" not in name}
-    package = {path.relative_to(ROOT).as_posix() for path in (ROOT / "modalit").rglob("*.py")}
-    assert names == package | {"modalit/py.typed"}
+    files = [path for path in (ROOT / "modalit").rglob("*.*") if "__pycache__" not in path.parts]
+    assert names == {path.relative_to(ROOT).as_posix() for path in files}
 
 
 @pytest.mark.install

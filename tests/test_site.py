@@ -14,6 +14,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from book._tools.chapters import ROOT, SITE, chapters, read
+from tests.browser import watch
 from tests.test_api import public_objects
 from tests.tools import code_cell, run, small_book
 
@@ -34,17 +35,6 @@ def site(chromium):
     return SITE
 
 
-@pytest.fixture
-def page(chromium):
-    """A phone in the dark theme, which is where a page is likeliest to go wrong."""
-    context = chromium.new_context(
-        offline=True, viewport={"width": 375, "height": 800}, color_scheme="dark"
-    )
-    context.set_default_timeout(120_000)
-    yield context.new_page()
-    context.close()
-
-
 @cache
 def anchors(path):
     return set(re.findall(r'\b(?:id|name)="([^"]+)"', path.read_text(encoding="utf-8")))
@@ -56,15 +46,6 @@ def leads_somewhere(link):
         return url.scheme in ("https", "http", "mailto", "javascript")
     path = Path(unquote(url.path))
     return path.is_file() and (not url.fragment or unquote(url.fragment) in anchors(path))
-
-
-def watch(page):
-    """A list that collects the page's console errors and its attempts to use the network."""
-    faults = []
-    page.on("pageerror", lambda error: faults.append(f"console: {error}"))
-    page.on("console", lambda m: m.type == "error" and faults.append(f"console: {m.text}"))
-    page.on("request", lambda r: r.url.startswith("http") and faults.append(f"network: {r.url}"))
-    return faults
 
 
 def faults_of(page, path):

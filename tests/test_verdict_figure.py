@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from modalit import ModaBoostClassifier, datasets
+from modalit._book.explorer import explorer, fit_all
 from modalit.models import Linear
-from tests.test_site import page, site, watch  # noqa: F401
+from tests.browser import watch
 
 pytestmark = pytest.mark.browser
 
@@ -16,27 +17,32 @@ ON_BLUE = """panel => [...panel.querySelectorAll("rect")].map((mark) => {
 })"""
 
 
-@pytest.fixture
-def address(site):  # noqa: F811
-    return (site / "book/models/verdict.html").as_uri()
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    fits = fit_all(["plain", "mirrored"], [0.02, 0.15], [0.1, 0.25], ["log", "asymmetric"])
+    path = tmp_path_factory.mktemp("explorer") / "figure.html"
+    path.with_name("other.html").write_text("Elsewhere")
+    link = '<a href="other.html">away</a>'
+    path.write_text(f'<!doctype html><meta charset="utf-8">{explorer(fits).data}{link}', "utf-8")
+    return path.as_uri()
 
 
-def assert_shows(figure, gamma, noise, loss="log", mirrored=False):
-    """The line's numbers are those of a fresh fit, and the other four are at the posterior."""
+def assert_shows(figure, gamma, noise, loss="log", mirrored=False, rounds=None):
+    """Each panel's numbers are those of a fresh fit that runs so many rounds."""
     X, y, weight = datasets.long_servedio(gamma, noise, mirrored=mirrored)
-    clf = ModaBoostClassifier(Linear(intercept=mirrored), loss).fit(X, y, sample_weight=weight)
-    X, y = X[: len(y) // 2], y[: len(y) // 2]
-    accuracy = np.mean((clf.raw_score(X) > 0) == y)
-    error = np.abs(clf.predict_proba(X)[:, 1] - np.where(y, 1 - noise, noise)).mean()
-    line, *others = figure.locator(".numbers").all_inner_texts()
-    assert line == f"accuracy {accuracy:.0%}\nposterior error {error:.3f}\nnever at Bayes"
-    assert [text.partition("\nBayes")[0] for text in others] == [
-        "accuracy 100%\nposterior error 0.000"
-    ] * 4
-    assert figure.locator("[data-value]").all_inner_texts() == [str(gamma), str(noise)]
+    points, clean = X[: len(y) // 2], y[: len(y) // 2]
+    models = [Linear(intercept=mirrored), "tree", "adt", "knn", "lbp"]
+    for model, text in zip(models, figure.locator(".numbers").all_inner_texts(), strict=True):
+        clf = ModaBoostClassifier(model, loss, n_rounds=rounds).fit(X, y, sample_weight=weight)
+        error = np.abs(clf.predict_proba(points)[:, 1] - np.where(clean, 1 - noise, noise)).mean()
+        assert text.startswith(
+            f"accuracy {clf.score(points, clean):.0%}\nposterior error {error:.3f}\n"
+        )
+    values = [str(gamma), str(noise), str(rounds or "last")]
+    assert figure.locator("[data-value]").all_inner_texts() == values
 
 
-def test_the_controls_show_what_the_package_computes(page, address):  # noqa: F811
+def test_the_controls_show_what_the_package_computes(page, address):
     faults = watch(page)
     page.goto(address)
     figure = page.locator("figure.verdict")
@@ -58,9 +64,25 @@ def test_the_controls_show_what_the_package_computes(page, address):  # noqa: F8
     figure.get_by_role("combobox", name="loss").select_option("asymmetric")
     assert_shows(figure, 0.15, 0.1, "asymmetric", mirrored=True)
     assert tree.evaluate(ON_BLUE) == [True] * 4 + [False] * 4
+
+    for key, rounds in [("Home", 1), ("ArrowRight", 2)]:
+        figure.get_by_role("slider", name="round").press(key)
+        assert_shows(figure, 0.15, 0.1, "asymmetric", mirrored=True, rounds=rounds)
     assert figure.evaluate("figure => figure.scrollWidth <= figure.clientWidth")
     assert figure.locator(".still").count() == 0
     assert faults == []
+
+
+def test_after_the_back_button_the_panels_follow_the_controls(page, address):
+    page.goto(address)
+    figure = page.locator("figure.verdict")
+    figure.get_by_role("slider", name="margin γ").press("End")
+    figure.get_by_role("combobox", name="sample").select_option("mirrored")
+    page.get_by_role("link", name="away").click()
+    page.wait_for_url("**/other.html")
+    page.go_back()
+    figure.locator("[data-value=gamma]", has_text="0.15").wait_for()
+    assert_shows(figure, 0.15, 0.25, mirrored=True)
 
 
 def test_without_scripts_the_running_example_shows(chromium, address):
