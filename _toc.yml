@@ -1,23 +1,26 @@
 format: jb-book
 root: book/index
 parts:
-  - caption: The problem
+  - caption: Start
+    chapters:
+      - file: book/practice/wrong-labels
+  - caption: "The paper: the problem"
     chapters:
       - file: book/notation
       - file: book/problem/puzzle
-  - caption: Losses
+  - caption: "The paper: losses"
     chapters:
       - file: book/losses/properness
       - file: book/losses/links
       - file: book/losses/asymmetry
       - file: book/losses/paradox
       - file: book/losses/custom
-  - caption: Boosting
+  - caption: "The paper: boosting"
     chapters:
       - file: book/boosting/modaboost
       - file: book/boosting/theorem
       - file: book/boosting/certificate
-  - caption: Models
+  - caption: "The paper: models"
     chapters:
       - file: book/models/linear
       - file: book/models/tree
@@ -28,15 +31,17 @@ parts:
       - file: book/models/nemeses
       - file: book/models/sixth
       - file: book/models/bumps
+  # Many classes
+  - caption: Wrong labels
+    chapters:
+      - file: book/practice/noise
   - caption: Practice
     chapters:
       - file: book/practice/forest
       - file: book/practice/classifier
-      - file: book/practice/noise
       - file: book/practice/blend
-      - file: book/practice/wrong-labels
       - file: book/practice/benchmarks
-  - caption: Appendices
+  - caption: Reference
     chapters:
       - file: book/appendix/api
       - file: book/appendix/tables
