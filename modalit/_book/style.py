@@ -5,7 +5,8 @@ from html import escape
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
-from modalit._display.figures import image_html
+from modalit._book.narrow import stack_panels
+from modalit._display.figures import image_html, png
 
 __all__ = ["book_style", "show"]
 
@@ -30,5 +31,9 @@ def show(figure: Figure, caption: str, *, alt: str) -> None:
     """Display a figure with its caption and a description for readers who cannot see it."""
     from IPython.display import HTML, display
 
+    image = image_html(figure, alt)
+    if figure.get_figwidth() > 4.5 and stack_panels(figure):
+        source = f'<source media="(max-width: 540px)" srcset="{png(figure)[0]}">'
+        image = f"<picture>{source}{image}</picture>"
     text = f'<figcaption class="tex2jax_ignore">{escape(caption)}</figcaption>'
-    display(HTML(f"<figure>{image_html(figure, alt)}{text}</figure>"))
+    display(HTML(f"<figure>{image}{text}</figure>"))

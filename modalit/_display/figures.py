@@ -8,7 +8,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
-__all__ = ["COLORS", "draw_text", "image_html", "model_html", "new_axes"]
+__all__ = ["COLORS", "draw_text", "image_html", "model_html", "new_axes", "png"]
 
 
 COLORS = {
@@ -27,15 +27,19 @@ def new_axes(ax: Any = None, size: tuple[float, float] = (7, 3.2)) -> Any:
     return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
 
 
-def image_html(figure: Figure, alt: str) -> str:
-    """Close a figure, and return it as an <img> on white, which stays legible on a dark page."""
+def png(figure: Figure) -> tuple[str, int]:
+    """A figure on white, which stays legible on a dark page: its data URL and its CSS width."""
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=150, facecolor="white", bbox_inches="tight")
-    plt.close(figure)
-    data = base64.b64encode(buffer.getvalue()).decode()
     pixels = int.from_bytes(buffer.getvalue()[16:20])  # the width, from the PNG's header
-    style = f"width:{pixels * 2 // 3}px;max-width:100%"
-    return f'<img src="data:image/png;base64,{data}" alt="{escape(alt)}" style="{style}">'
+    return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}", pixels * 2 // 3
+
+
+def image_html(figure: Figure, alt: str) -> str:
+    """Close a figure, and return it as an <img>."""
+    source, width = png(figure)
+    plt.close(figure)
+    return f'<img src="{source}" alt="{escape(alt)}" style="width:{width}px;max-width:100%">'
 
 
 def draw_text(text: str, ax: Any = None) -> Any:

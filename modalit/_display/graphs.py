@@ -79,7 +79,11 @@ def wrapped(text: str) -> str:
 
 
 def choose_boxes(graph: Graph) -> tuple[dict[int, Box], dict[Edge, list[int]]]:
-    """Admit nodes in order while they fit. Return their boxes, and each edge's chain of boxes."""
+    """Admit nodes in order while they fit. Return their boxes, and each edge's chain of boxes.
+
+    A node goes one layer below its lowest parent. An edge that skips layers gets an empty box in
+    each, which reserves its lane. Below a full layer edges run almost flat, so only one follows.
+    """
     incoming = defaultdict(list)
     for edge in graph.edges:
         incoming[edge.target].append(edge)
@@ -108,7 +112,11 @@ def choose_boxes(graph: Graph) -> tuple[dict[int, Box], dict[Edge, list[int]]]:
 
 
 def spread_out(wanted: list[float], widths: list[float]) -> list[float]:
-    """The centres nearest to those wanted that keep the boxes in order, apart and on the page."""
+    """The centres nearest to those wanted that keep the boxes in order, apart and on the page.
+
+    The boxes stay apart exactly when their shifts from a tight packing never decrease, so the
+    least-squares placement is an isotonic regression.
+    """
     packed = np.cumsum(widths) - np.divide(widths, 2)
     slack = isotonic_regression(wanted - packed).x
     return list(packed + np.clip(slack, 0, max(0, MAX_WIDTH - sum(widths))))
