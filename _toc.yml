@@ -48,9 +48,7 @@ parts:
       - file: book/appendix/storage
       - file: book/appendix/parallel
       - file: book/appendix/scores
-      - file: book/appendix/splits
       - file: book/appendix/kernels
-      - file: book/appendix/graphs
       - file: book/appendix/plots
       - file: book/appendix/checks
       - file: book/appendix/ledger
