@@ -1,6 +1,6 @@
 """The record that lets a fit vouch for Theorem 1.
 
-From the chapter book/boosting/certificate.md (fingerprint c76ab3aa).
+From the chapter book/boosting/certificate.md (fingerprint 7db85b9d).
 """
 
 import math
@@ -16,11 +16,11 @@ from modalit._base.types import Bools, Floats
 from modalit._boosting.loop import boost
 from modalit._boosting.model import Model
 from modalit._boosting.promise import Promise, compliance_needed
-from modalit._boosting.protocol import Architecture, Sample
+from modalit._boosting.protocol import Architecture, Oracle, Sample
 from modalit._boosting.scores import Scores
 from modalit._losses.base import Loss
 
-__all__ = ["Certificate", "Certificates", "certified_fit"]
+__all__ = ["Certificate", "Certificates", "certified_fit", "certify"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,14 +54,15 @@ class Certificate:
     compliance: Floats
     mean_weight: Floats
     stopped: Literal["rounds spent", "validation", "no edge left"]
+    _has_margins: bool = True  # the labels were certain
 
     def __post_init__(self) -> None:
         check_record(self)
 
     @property
     def holds(self) -> bool:
-        """Whether every round lowered the risk by its promise, up to rounding."""
-        return bool(kept(self).all())
+        """Whether there were rounds, and each lowered the risk by its promise, up to rounding."""
+        return len(self.promised) > 0 and bool(kept(self).all())
 
     def rounds_bound(self, theta: float, epsilon: float) -> float:
         """The rounds within which Theorem 1 brings the share of margins ≤ θ below ε.
@@ -113,6 +114,8 @@ def check_record(record: Certificate) -> None:
 
 def headline(certificate: Certificate) -> str:
     rounds, broken = len(certificate.promised), np.flatnonzero(~kept(certificate))
+    if rounds == 0:
+        return "no round to vouch for"
     verdict = f"FAILS, first in round {broken[0] + 1} of" if len(broken) else "holds over"
     return f"{verdict} {rounds} round{'s' * (rounds != 1)}"
 
@@ -146,16 +149,14 @@ def plot_rounds(certificate: Certificate, ax: Any) -> Any:
     return ax
 
 
-def certified_fit(
-    architecture: Architecture,
-    sample: Sample,
-    y: Floats,
+def certify(
+    oracle: Oracle,
+    scores: Scores,
     n_rounds: int,
     learning_rate: float = 1.0,
     after_round: Callable[[], object] = lambda: None,
 ) -> tuple[Model, Certificate]:
     """Boost for at most `n_rounds` rounds, and record each."""
-    oracle, scores = architecture.start(sample), Scores(sample, y)
     risk, promises = [scores.risk], []
     for promise in islice(boost(oracle, scores, learning_rate), n_rounds):
         risk.append(scores.risk)
@@ -163,21 +164,29 @@ def certified_fit(
         after_round()
     promised, edge, compliance, mean_weight = np.reshape(promises, (-1, 4)).T.copy()
     return oracle.model(), Certificate(
-        sample.loss,
+        scores.loss,
         np.array(risk),
         promised,
         edge,
         compliance,
         mean_weight,
         "rounds spent" if len(promises) == n_rounds else "no edge left",
+        scores.objective.has_margins,
     )
+
+
+def certified_fit(
+    architecture: Architecture, sample: Sample, y: Any, n_rounds: int, learning_rate: float = 1.0
+) -> tuple[Model, Certificate]:
+    """The same, from the start of a fit."""
+    return certify(architecture.start(sample), Scores(sample, y), n_rounds, learning_rate)
 
 
 def bound_from_run(run: Certificate, theta: float, epsilon: float) -> float:
     """U⁻¹ of the compliance needed. Beyond the run, U grows by its smallest term."""
     if not (theta >= 0 and 0 < epsilon <= 1):
         raise ValueError(f"Give theta ≥ 0 and 0 < epsilon ≤ 1, not {theta!r} and {epsilon!r}.")
-    if len(run.edge) == 0:
+    if len(run.edge) == 0 or not run._has_margins:
         return math.inf
     needed = compliance_needed(run.loss, float(run.risk[0]), float(run.edge.min()), theta, epsilon)
     # Each round's compliance, less what the learning rate and the L2 penalty took from it.
@@ -215,8 +224,9 @@ class Certificates:
 
     @property
     def holds(self) -> bool:
-        """Whether every part holds."""
-        return all(part.holds for part in self)
+        """Whether some booster ran a round, and all that did hold."""
+        ran = [part for part in boosters(self) if len(part.promised)]
+        return len(ran) > 0 and all(part.holds for part in ran)
 
     def rounds_bound(self, theta: float, epsilon: float) -> float:
         """The largest bound of any part. Each speaks of its own booster's margins."""

@@ -1,6 +1,6 @@
 """What passes between the booster and an architecture.
 
-From the chapter book/boosting/modaboost.md (fingerprint 081ebc12).
+From the chapter book/boosting/modaboost.md (fingerprint ae28a456).
 """
 
 from abc import ABC, abstractmethod
@@ -68,7 +68,11 @@ class Round(NamedTuple):
 
 
 class Oracle(Protocol):
-    """The architecture emulation oracle and the weak learner of one fit."""
+    """The architecture emulation oracle and the weak learner of one fit.
+
+    Between two proposals, residuals change only on the rows of the accepted round, so an oracle
+    may keep what it has worked out about the others. New labels always get a new oracle.
+    """
 
     def propose(self, residual: Floats) -> Round | None:
         """The next round, given weight · (y − p) for each row; None if no edge is left."""

@@ -1,18 +1,18 @@
 """The scores of the training rows, and the sums that the booster takes over them.
 
-From the chapter book/appendix/scores.md (fingerprint f4ca7b4b).
+From the chapter book/appendix/scores.md (fingerprint c599d794).
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from modalit._base.compile import bare_kernel
 from modalit._base.threads import blocks, for_each
 from modalit._base.types import Floats, Ints
+from modalit._boosting.objective import Objective, SoftTarget
 from modalit._boosting.protocol import Round, Sample
+from modalit._kernels.sums import NO_H, NO_PART, add_up, shift, weigh
 
 __all__ = ["Scores", "Sums"]
 
@@ -27,89 +27,35 @@ class Sums(NamedTuple):
     size: Floats  # max |h| over the rows with s > 0
 
 
-# An empty array stands for "h = 1" or "one part", so that each kernel compiles once.
-NO_H, NO_PART = np.empty(0), np.empty(0, np.uint32)
-NO_SUCH_PART = "A round's parts must be numbered from 0 to n_parts - 1."
-summing_kernel = partial(bare_kernel, fastmath={"reassoc"})
-
-
-@bare_kernel
-def shift(H: Floats, h: Floats, part: Ints, leverage: Floats) -> None:
-    """H ← H + leverage · h, with each row's own part's leverage."""
-    for i in range(len(H)):
-        k = part[i] if len(part) else np.uint32(0)
-        if k >= len(leverage):
-            raise ValueError(NO_SUCH_PART)
-        H[i] += leverage[k] * (h[i] if len(h) else 1.0)
-
-
-@summing_kernel
-def weigh(
-    weight: Floats, terms: tuple[Floats, Floats, Floats], residual: Floats, curvature: Floats
-) -> tuple[float, float]:
-    """Store s (y − p) and s φ″ from a loss's terms, and return Σ s φ and Σ s w."""
-    risk = total = 0.0
-    for i in range(len(weight)):
-        s, difference, second, surrogate = weight[i], terms[0][i], terms[1][i], terms[2][i]
-        residual[i] = weighted = s * difference if s > 0 else 0.0
-        curvature[i] = s * second if s > 0 else 0.0
-        risk += s * surrogate if s > 0 else 0.0
-        total += abs(weighted)
-    return risk, total
-
-
-@summing_kernel
-def add_up(
-    weight: Floats, residual: Floats, curvature: Floats, h: Floats, part: Ints, sums: Floats
-) -> float:
-    """Add the first four of `Sums` to each part's row of `sums`, and return max |h|."""
-    size, correlation, second, mass, total = 0.0, 0.0, 0.0, 0.0, 0.0
-    for i in range(len(h)):
-        size = max(size, abs(h[i]) if weight[i] > 0 else 0.0)
-    for i in range(len(part)):
-        s, r, c, k = weight[i], residual[i], curvature[i], part[i]
-        if k >= len(sums):
-            raise ValueError(NO_SUCH_PART)
-        value = (h[i] if s > 0 else 0.0) if len(h) else 1.0
-        sums[k, 0] += r * value
-        sums[k, 1] += c * value * value
-        sums[k, 2] += s
-        sums[k, 3] += abs(r)
-    for i in range(0 if len(part) else len(weight)):  # one part's sums can stay in registers
-        value = h[i] if len(h) else 1.0
-        value = value if weight[i] > 0 else 0.0
-        correlation, second = correlation + residual[i] * value, second + curvature[i] * value**2
-        mass, total = mass + weight[i], total + abs(residual[i])
-    for k, value in enumerate((correlation, second, mass, total)):
-        sums[0, k] += value
-    return size if len(h) else 1.0
-
-
 BLOCK = 32_768  # rows. Sums are added block by block, in order, whatever the number of threads
 
 
 class Scores:
     """H on every row, starting from zero, and the risk and residuals that follow from it."""
 
-    def __init__(self, sample: Sample, y: Floats) -> None:
-        self.sample, self.loss, self.y = sample, sample.loss, np.require(y, float, ["C", "W"])
+    def __init__(self, sample: Sample, y: Floats | Objective) -> None:
+        if not hasattr(y, "terms"):
+            y = np.require(y, float, ["C", "W"])
+            y = (Objective if np.isin(y, [0, 1]).all() else SoftTarget)(sample.loss, y)
+        self.objective: Any = y
+        self.sample, self.loss, self.y = sample, sample.loss, self.objective.y
         self._weight = np.require(sample.weight, float, ["C", "W"])
         self.total = float(self._weight.sum())
-        self.H, self.residual, self._curvature = np.zeros((3, len(y)))
+        self.H, self.residual, self._curvature = np.zeros((3, len(self.y)))
         self.move(Round(), np.zeros(1))
 
     def move(self, round_: Round, leverage: Floats) -> None:
         """H ← H + leverage · h on the round's rows."""
 
         def move_block(rows: Any, h: Floats, part: Ints) -> tuple[float, float]:
-            y, H, weight = self.y[rows], self.H[rows], self._weight[rows]
+            H, weight = self.H[rows], self._weight[rows]
             out = self.residual[rows], self._curvature[rows]
             if round_.rows is None:  # these are views, which the kernels write through
                 shift(H, h, part, leverage)
-                return weigh(weight, self.loss._terms(y, H), *out)
-            before = weigh(weight, self.loss._terms(y, H), *out)
+                return weigh(weight, self.objective.terms(rows, H), *out)
+            before = weigh(weight, self.objective.terms(rows, H), *out)
             shift(H, h, part, leverage)
-            after = weigh(weight, self.loss._terms(y, H), *out)
+            after = weigh(weight, self.objective.terms(rows, H), *out)
             self.H[rows], self.residual[rows], self._curvature[rows] = H, *out
             return after[0] - before[0], after[1] - before[1]
 
@@ -133,7 +79,7 @@ class Scores:
             H = self.H[rows].copy()
             out = np.empty(len(H)), np.empty(len(H))
             shift(H, h, part, leverage)
-            weigh(self._weight[rows], self.loss._terms(self.y[rows], H), *out)
+            weigh(self._weight[rows], self.objective.terms_ahead(rows, self.H[rows], H), *out)
             return out
 
         return self._sums(round_, after_step)[:2]

@@ -16,10 +16,9 @@ from modalit._base.parallel import Progress, count_threads
 from modalit._base.types import Floats
 from modalit._boosting.protocol import Sample
 from modalit._estimator.options import check_options, check_validation
-from modalit._fitting.members import resolve_model
-from modalit._fitting.per_class import class_probabilities
-from modalit._fitting.task import LARGE, Member, Task
-from modalit._labels.flips import correct
+from modalit._fitting.members import learner_for, resolve_model, stops_early
+from modalit._fitting.task import Task
+from modalit._labels.labels import Labels
 from modalit._losses.registry import resolve_loss
 from modalit._noise.audit import Audit, list_suspects, with_users_rows
 from modalit._noise.fitted import Fitted, solve
@@ -29,6 +28,9 @@ from modalit._tables.rows import count_rows
 from modalit._tables.schema import Schema
 
 __all__ = ["ModaBoostClassifier"]
+
+
+BUSY_ROWS = 20_000  # from which one booster keeps every thread busy; it changes no result
 
 
 class ModaBoostClassifier(ClassifierMixin, BaseEstimator):
@@ -123,13 +125,13 @@ class ModaBoostClassifier(ClassifierMixin, BaseEstimator):
         """
         self._check_options()
         check_validation(X_val, y_val, self.early_stopping)
-        chosen = Member(resolve_model(self.model), self.n_rounds, self.learning_rate)
+        model = resolve_model(self.model)
         weight = read_weights(sample_weight, count_rows(X))
         task = self._read_task(X, y, weight, X_val, y_val)
+        task = replace(task, stop_early=stops_early(task, model, self.early_stopping))
+        learner = learner_for(task, model, self.n_rounds, self.learning_rate)
         with closing(Progress(bool(self.verbose))) as progress:
-            fitted = solve(
-                replace(task, progress=progress), chosen, self.early_stopping, self.noise
-            )
+            fitted = solve(replace(task, progress=progress), learner, self.noise)
         audit = fitted.audit and with_users_rows(fitted.audit, weight > 0, X)
         return self._adopt(replace(fitted, audit=audit))
 
@@ -149,9 +151,11 @@ class ModaBoostClassifier(ClassifierMixin, BaseEstimator):
         # A large table gives the threads to each booster in turn; a small one, a booster to each.
         # On a very small one, threads would mostly wait for the interpreter lock.
         cores = count_threads(1 if self.n_jobs is None and len(weight) < 1000 else self.n_jobs)
-        threads, workers = (cores, 1) if len(weight) >= LARGE else (1, cores)
+        threads, workers = (cores, 1) if len(weight) >= BUSY_ROWS else (1, cores)
         sample = Sample(schema.encode(X)[rows], weight[rows], schema, loss, seed, threads)
-        return Task(sample, labels[rows], classes, validation, workers)
+        return Task(
+            sample, Labels(labels[rows], len(classes)), classes, True, validation, None, workers
+        )
 
     def _adopt(self, fitted: Fitted) -> Self:
         """Become the fitted classifier in one step, so that no failure leaves half of one."""
@@ -182,9 +186,6 @@ class ModaBoostClassifier(ClassifierMixin, BaseEstimator):
         model = self._fitted.model
         return model.stages(model.schema.encode(X))
 
-    def _proba(self, H: Floats) -> Floats:
-        return correct(class_probabilities(self._fitted.model.loss, H), self._fitted.noise_matrix)
-
     def _decision(self, proba: Floats) -> Floats:
         logs = np.log(np.maximum(proba, 1e-300))
         return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
@@ -194,7 +195,8 @@ class ModaBoostClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, in the order of `classes_`."""
-        return self._proba(self.raw_score(X))
+        H = self.raw_score(X)
+        return self._fitted.probabilities(H)
 
     def decision_function(self, X: Any) -> Floats:
         """The log odds of the second of two classes, or the log probabilities of more."""
@@ -206,7 +208,8 @@ class ModaBoostClassifier(ClassifierMixin, BaseEstimator):
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         """`predict_proba` after each round."""
-        return map(self._proba, self.staged_raw_score(X))
+        stages = self.staged_raw_score(X)
+        return map(self._fitted.probabilities, stages)
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """`decision_function` after each round."""

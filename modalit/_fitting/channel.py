@@ -1,6 +1,6 @@
 """Fit out-of-fold predictions to the labels seen, through a matrix of flip rates.
 
-From the chapter book/practice/noise.md (fingerprint d9d0dfa5).
+From the chapter book/labels/rates.md (fingerprint 22d85e83).
 """
 
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from modalit._base.types import Floats, Ints
+from modalit._labels.labels import posterior
 
 __all__ = ["Channel", "Evidence", "fit_channel", "votes_of"]
 
@@ -26,6 +27,13 @@ class Evidence(NamedTuple):
     votes: Floats
     labels: Ints
     weight: Floats
+
+    def thinned(self) -> "Evidence":
+        """At most 50,000 rows. However heavy a row is, it was held out once, and counts so."""
+        rows = np.argsort(self.labels, kind="stable")[:: -(-len(self.labels) // 50_000)]
+        weight = self.weight[rows]
+        weight = weight * (weight.sum() / (weight**2).sum())
+        return Evidence(self.votes.take(rows, axis=2), self.labels[rows], weight)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +57,9 @@ def log_loss(channel: Channel, evidence: Evidence) -> tuple[float, Channel]:
     """The total log loss on the labels seen, and its gradient."""
     votes, labels, weight = evidence
     clean = channel.clean(votes)
-    joint = clean * channel.flips[:, labels]
-    seen = joint.sum(axis=0) + 1e-12
-    excess = weight * (clean - joint / seen)  # prior less posterior, for each true class
+    likelihood = channel.flips[:, labels]
+    seen = (clean * likelihood).sum(axis=0) + 1e-12
+    excess = weight * (clean - posterior(clean, likelihood, axis=0))
     by_label = [np.bincount(labels, row, len(clean)) for row in clean * (weight / seen)]
     gradient = Channel(
         np.einsum("mkn,kn->m", votes, excess), excess.sum(axis=1), -np.array(by_label, float)

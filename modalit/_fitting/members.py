@@ -1,21 +1,47 @@
-"""Which architectures a blend tries.
+"""From the classifier's options to a learner, and the members of the default blend.
 
-From the chapter book/practice/blend.md (fingerprint e163cdb1).
+From the chapter book/practice/blend.md (fingerprint 863317c0).
 """
 
 from typing import Any
 
 import numpy as np
 
-from modalit._fitting.task import LARGE, Member, Task
-from modalit.models import AlternatingTree, BranchingProgram, Tree
+from modalit._fitting.blending import Blended
+from modalit._fitting.learners import Learner, OneVsRest, Single
+from modalit._fitting.sizes import size_of
+from modalit._fitting.stopping import Booster
+from modalit._fitting.task import Task, merged
+from modalit.models import AlternatingTree, BranchingProgram, Forest, Linear, Neighbors, Tree
 from modalit.models._blend import Blend
 from modalit.models._bumps import Bumps
-from modalit.models._forest import Forest
-from modalit.models._linear import Linear
-from modalit.models._neighbors import Neighbors
 
-__all__ = ["default_members", "is_tiny", "members_of", "resolve_model"]
+__all__ = ["ARCHITECTURES", "default_members", "learner_for", "resolve_model", "stops_early"]
+
+
+def is_tiny(task: Task) -> bool:
+    """Under 20 different rows, and under 100 with their copies: too few to compare members on."""
+    return len(task.labels) < 100 and len(merged(task).labels) < 20
+
+
+def default_members(task: Task) -> dict[str, Booster]:
+    """Members that fail in different ways, and fewer of them as the table grows."""
+    if is_tiny(task):
+        return {"forest": Booster(Forest(min_samples_leaf=1))}
+    size, width = size_of(len(task.labels)), task.sample.X.shape[1]
+    rounds, (coarse, fine) = size.forest_rounds if task.stop_early else 50, size.bins
+    greedy = Forest(24, coarse, min_samples_leaf=5, l2=3.0, max_features=0.25)
+    random = Forest(32, fine, min_samples_leaf=3, l2=2.0, max_features=0.6, random_thresholds=True)
+    deep = Forest(max_leaves=63, l2=5.0, max_features=max(min(width, 4), width // 2))
+    candidates = {
+        "greedy": ("greedy forest", Booster(greedy, rounds, 0.1)),
+        "random": ("randomised forest", Booster(random, rounds, 0.15)),
+        "deep": ("forest", Booster(deep, size.forest_rounds, 0.2)),
+        "linear": ("linear", Booster(Linear(), None if task.stop_early else 6)),
+        "bumps": ("bumps", Booster(Bumps())),
+        "neighbours": ("neighbours", Booster(Neighbors())),
+    }
+    return dict(candidates[key] for key in size.members.split())
 
 
 ARCHITECTURES = {
@@ -33,7 +59,7 @@ def resolve_model(model: Any) -> Any:
     """The architecture of that name, or the user's own object if it follows the protocol."""
     if isinstance(model, str) and model in ARCHITECTURES:
         return ARCHITECTURES[model]()
-    if isinstance(model, type) or not (hasattr(model, "start") or hasattr(model, "members")):
+    if isinstance(model, type) or not (isinstance(model, Blend) or hasattr(model, "start")):
         raise ValueError(
             f"model must be one of {list(ARCHITECTURES)}, or an architecture such as "
             f"modalit.models.Tree(), not {model!r}."
@@ -41,49 +67,42 @@ def resolve_model(model: Any) -> Any:
     return model
 
 
-def is_tiny(task: Task) -> bool:
-    """Under 20 different rows, and under 100 with their copies: too few to compare members on."""
-    return len(task.labels) < 100 and len(task.merged().labels) < 20
-
-
-def default_members(task: Task, stop_early: bool) -> dict[str, Member]:
-    """Members that fail in different ways, and fewer of them as the table grows."""
-    m, width = task.sample.X.shape
-    if is_tiny(task):
-        return {"forest": Member(Forest(min_samples_leaf=1))}
-    if m >= 10 * LARGE:
-        forest = Forest(max_leaves=63, l2=5.0, max_features=max(min(width, 4), width // 2))
-        return {"forest": Member(forest, 250, 0.2), "linear": Member(Linear())}
-    rounds = (1000 if m >= LARGE // 4 else 300) if stop_early else 50
-    greedy = Forest(24, 64 if m < LARGE else 255, min_samples_leaf=5, l2=3.0, max_features=0.25)
-    bins = 64 if m < 1000 else 255
-    random = Forest(32, bins, min_samples_leaf=3, l2=2.0, max_features=0.6, random_thresholds=True)
-    members = {
-        "greedy forest": Member(greedy, rounds, 0.1),
-        "randomised forest": Member(random, rounds, 0.15),
-        "linear": Member(Linear(), None if stop_early else 6),
-    }
-    if m < 2 * LARGE:
-        members["bumps"] = Member(Bumps())
-    if m < LARGE // 2:
-        members["neighbours"] = Member(Neighbors())
-    return members
-
-
-def members_of(blend: Blend, task: Task, stop_early: bool) -> dict[str, Member]:
-    """The members by name. The user's own are named as they print."""
-    if blend.members is None:
-        return default_members(task, stop_early)
-    if not isinstance(blend.members, list | tuple | np.ndarray) or len(blend.members) == 0:
+def given_members(listed: Any) -> dict[str, Booster]:
+    """The user's own members, named as they print."""
+    if not isinstance(listed, list | tuple | np.ndarray) or len(listed) == 0:
         raise ValueError(
             "Blend's members must be a list of architectures, such as ['forest', Linear()], "
-            f"not {blend.members!r}."
+            f"not {listed!r}."
         )
-    members: dict[str, Member] = {}
-    for given in blend.members:
-        architecture = resolve_model(given)
-        if not hasattr(architecture, "start"):
+    members: dict[str, Booster] = {}
+    for given in listed:
+        if isinstance(architecture := resolve_model(given), Blend):
             raise ValueError("A Blend cannot be one of its own members. List them all in one.")
         name = " ".join(str(given).split())
-        members[f"{name} ({len(members) + 1})" if name in members else name] = Member(architecture)
+        members[f"{name} ({len(members) + 1})" if name in members else name] = Booster(architecture)
     return members
+
+
+def stops_early(task: Task, model: Any, early_stopping: Any) -> bool:
+    """Left to us, it takes validation rows or the user's folds, or else rows to spare for ours."""
+    if early_stopping != "auto":
+        return bool(early_stopping)
+    if task.validation is not None or task.given_folds is not None:
+        return True
+    return not is_tiny(task) if isinstance(model, Blend) else len(task.labels) >= 100
+
+
+def learner_for(task: Task, model: Any, n_rounds: int | None, rate: float | None) -> Learner:
+    """The user's budget, where there is one, replaces each member's own."""
+    kind = Single if len(task.classes) == 2 else OneVsRest
+    if not isinstance(model, Blend):
+        return kind(Booster(model, n_rounds, rate))
+    members = default_members(task) if model.members is None else given_members(model.members)
+    return Blended(
+        {
+            name: kind(
+                Booster(own.architecture, n_rounds or own.n_rounds, rate or own.learning_rate)
+            )
+            for name, own in members.items()
+        }
+    )

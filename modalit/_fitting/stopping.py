@@ -1,34 +1,45 @@
 """Choose the number of rounds by the proper loss on rows that were held out.
 
-From the chapter book/practice/classifier.md (fingerprint 349bbc3a).
+From the chapter book/practice/stopping.md (fingerprint 743af512).
 """
 
+from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from modalit._base.parallel import spread
-from modalit._base.types import Bools, Floats
+from modalit._base.types import Floats
 from modalit._boosting.loop import boost
+from modalit._boosting.objective import objective_of
+from modalit._boosting.protocol import Architecture, Oracle, Sample
 from modalit._boosting.scores import Scores
-from modalit._fitting.task import Member, Task
+from modalit._fitting.task import Fold, Task, with_validation_rows
+from modalit._labels.labels import Labels
 
-__all__ = ["Validated", "cross_validate"]
-
-
-class Trace(NamedTuple):
-    """One fold's held-out loss and scores at each checkpoint that it reached."""
-
-    risks: list[float]
-    scores: list[Floats]
+__all__ = ["Booster", "Run", "choose_rounds"]
 
 
-class Validated(NamedTuple):
-    """For one member: the rounds chosen for each class, and the out-of-fold scores at them."""
+@dataclass(frozen=True)
+class Booster:
+    """An architecture, its budget, and its class. None leaves a choice to the architecture."""
 
-    rounds: list[int]
-    scores: Floats  # rows × boosted classes; zero for a row that no fold held out
+    architecture: Architecture
+    n_rounds: int | None = None
+    learning_rate: float | None = None
+    label: int = 1
+
+    def start(self, sample: Sample, labels: Labels) -> tuple[Oracle, Any]:
+        scores = Scores(sample, objective_of(sample.loss, labels, self.label))
+        return self.architecture.start(sample), scores
+
+    def most_rounds(self, task: Task) -> int:
+        return self.n_rounds or self.architecture.default_rounds(task.sample, task.stop_early)
+
+    @property
+    def rate(self) -> float:
+        return self.learning_rate or self.architecture.default_learning_rate
 
 
 def checkpoints(n_rounds: int) -> list[int]:
@@ -39,58 +50,74 @@ def checkpoints(n_rounds: int) -> list[int]:
     return points
 
 
-def run_fold(task: Task, member: Member, label: int, held: Bools, points: list[int]) -> Trace:
+def out_of_patience(risks: list[float], points: list[int]) -> bool:
+    """Whether the last real gain lies too far back."""
+    best = points[int(np.argmin(risks))]
+    return points[len(risks) - 1] > best + min(15 + best // 2, 100)
+
+
+class Trace(NamedTuple):
+    """One fold's held-out loss and scores at each checkpoint that it reached."""
+
+    risks: list[float]
+    scores: list[Floats]
+
+
+def run_fold(task: Task, booster: Booster, fold: Fold, points: list[int]) -> Trace:
     """Boost without the held rows, until their loss has stopped falling."""
-    whole, y = task.sample, task.target(label)
-    sample = whole._fold(np.where(held, 0.0, whole.weight))
-    held_y = y[held]
-    held_weight = whole.weight[held] if whole.weight[held].any() else np.ones(len(held_y))
-    scores = Scores(sample, y)
-    rounds = boost(member.architecture.start(sample), scores, member.rate)
-    # A pure leaf is certain, so one held-out mistake would swamp any unbounded loss.
-    square = getattr(member.architecture, "_validate_by_square_loss", False)
-    trace, done = Trace([], []), 0
+    weight, held = task.sample.weight, np.flatnonzero(fold.held)
+    oracle, scores = booster.start(task.sample._fold(weight * fold.trains), task.labels)
+    rounds, trace, done = boost(oracle, scores, booster.rate), Trace([], []), 0
+    weight = weight[held] if weight[held].any() else np.ones(len(held))
+    bounded = getattr(booster.architecture, "_validate_by_square_loss", False)
     task.progress.expect(points[-1])
     for point in points:
         for _ in islice(rounds, point - done):
             done += 1
             task.progress.tick()
         H = scores.H[held]
-        residual, _, surrogate = whole.loss._terms(held_y, H)
-        trace.risks.append(float((held_weight * (residual**2 if square else surrogate)).sum()))
+        trace.risks.append(float((weight * scores.objective.held_out_risk(held, H, bounded)).sum()))
         trace.scores.append(H.astype(np.float32))
-        best = points[int(np.argmin(trace.risks))]
-        if done < point or point > best + min(15 + best // 2, 100):
+        if done < point or out_of_patience(trace.risks, points):
             break
     task.progress.expect(done - points[-1])
     return trace
 
 
-def best_checkpoint(traces: list[Trace]) -> int:
-    """The least total loss. A fold that stopped early stays at its last value."""
+class Run(NamedTuple):
+    """The rounds chosen for one booster, and the out-of-fold scores at them."""
+
+    rounds: int
+    scores: Floats  # zero for a row that no fold held out
+
+
+def agree(traces: list[Trace], folds: list[Fold], points: list[int]) -> Run:
+    """Take the least total loss. A fold that stopped early stays at its last value."""
     length = max(len(trace.risks) for trace in traces)
     total = sum(np.pad(trace.risks, (0, length - len(trace.risks)), "edge") for trace in traces)
-    return int(np.argmin(total))
+    best = int(np.argmin(total))
+    scores = np.zeros(folds[0].held.shape + traces[0].scores[0].shape[1:])
+    for fold, trace in zip(folds, traces, strict=True):
+        scores[fold.held] = trace.scores[min(best, len(trace.scores) - 1)]
+    return Run(points[best], scores)
 
 
 def cross_validate(
-    task: Task, members: list[Member], held_out: list[Bools], fixed: list[list[int]] | None = None
-) -> list[Validated]:
-    """Run every member, class and fold. With `fixed` rounds, only collect the scores."""
-    classes = task.boosted_classes
-    boosters = [
-        (member, label, [fixed[i][j]] if fixed else checkpoints(member.rounds(task.sample, True)))
-        for i, member in enumerate(members)
-        for j, label in enumerate(classes)
-    ]
-    jobs = [(task, m, label, held, points) for m, label, points in boosters for held in held_out]
+    task: Task, boosters: list[Booster], folds: list[Fold], points: list[list[int]]
+) -> list[Run]:
+    """Run every booster on every fold, and read it at its own checkpoints."""
+    jobs = [(task, b, fold, at) for b, at in zip(boosters, points, strict=True) for fold in folds]
     traces = iter(spread(run_fold, jobs, task.workers))
-    rounds, scores = [], np.zeros((len(boosters), len(task.labels)))
-    for (_, _, points), column in zip(boosters, scores, strict=True):
-        folds = list(islice(traces, len(held_out)))
-        best = best_checkpoint(folds)
-        rounds.append(points[best])
-        for held, trace in zip(held_out, folds, strict=True):
-            column[held] = trace.scores[min(best, len(trace.scores) - 1)]
-    starts = range(0, len(boosters), len(classes))
-    return [Validated(rounds[i : i + len(classes)], scores[i : i + len(classes)].T) for i in starts]
+    return [agree(list(islice(traces, len(folds))), folds, at) for at in points]
+
+
+def choose_rounds(task: Task, boosters: list[Booster], every_row: bool) -> list[Run]:
+    """Each booster's rounds, and on request an out-of-fold score for every row."""
+    rounds = [booster.most_rounds(task) for booster in boosters]
+    if task.stop_early and task.validation is None:
+        return cross_validate(task, boosters, task.folds(every_row), [*map(checkpoints, rounds)])
+    if task.stop_early:
+        rounds = [run.rounds for run in choose_rounds(with_validation_rows(task), boosters, False)]
+    if every_row:
+        return cross_validate(task, boosters, task.folds(), [[count] for count in rounds])
+    return [Run(count, np.empty(0)) for count in rounds]

@@ -1,98 +1,84 @@
-"""A classification task, as the boosters that solve it see it.
+"""A classification task, and the folds that hold some of its rows out.
 
-From the chapter book/practice/classifier.md (fingerprint b756c8ab).
+From the chapter book/practice/stopping.md (fingerprint ccbd44e2).
 """
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from modalit._base.parallel import Progress
-from modalit._base.types import Bools, Floats, Ints, Matrix
-from modalit._boosting.protocol import Architecture, Sample
+from modalit._base.types import Bools, Ints, Matrix
+from modalit._boosting.protocol import Sample
+from modalit._fitting.sizes import size_of
+from modalit._labels.labels import Labels
 
-__all__ = ["LARGE", "Member", "Task"]
+__all__ = ["Fold", "Task", "deal", "merged", "with_validation_rows"]
 
 
-LARGE = 20_000  # rows from which one booster can keep every thread busy
+class Fold(NamedTuple):
+    trains: Bools
+    held: Bools
 
 
-@dataclass(frozen=True)
-class Member:
-    """An architecture and its budget. None stands for the architecture's own choice."""
-
-    architecture: Architecture
-    n_rounds: int | None = None
-    learning_rate: float | None = None
-
-    def rounds(self, sample: Sample, validated: bool) -> int:
-        return self.n_rounds or self.architecture.default_rounds(sample, validated)
-
-    @property
-    def rate(self) -> float:
-        return self.learning_rate or self.architecture.default_learning_rate
+def deal(codes: Ints, n_folds: int, seed: int, groups: Ints | None = None) -> list[Fold]:
+    """Deal each class's shuffled rows, or whole groups of rows, to the folds in turn."""
+    if groups is not None:
+        class_of_group = codes[np.unique(groups, return_index=True)[1]]
+        folds = deal(class_of_group, n_folds, seed)
+        return [Fold(trains[groups], held[groups]) for trains, held in folds]
+    order = np.random.default_rng(seed).permutation(len(codes))
+    order = order[np.argsort(codes[order], kind="stable")]
+    fold = np.argsort(order) % n_folds
+    return [Fold(fold != k, fold == k) for k in range(min(n_folds, len(codes)))]
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """The training rows, their labels as indices into `classes`, and any validation rows."""
+    """The training rows, what is known of their classes, and how to hold some out."""
 
     sample: Sample
-    labels: Ints
+    labels: Labels
     classes: NDArray[Any]
+    stop_early: bool = True
     validation: tuple[Matrix, Ints] | None = None
+    given_folds: list[Fold] | None = None
     workers: int = 1
     progress: Progress = field(default_factory=Progress)
 
-    @property
-    def boosted_classes(self) -> range:
-        """The classes that get a booster: the second of two, or else all."""
-        return range(len(self.classes) == 2, len(self.classes))
+    def folds(self, every_row: bool = True) -> list[Fold]:
+        """The user's folds, or ours. To stop a large fit, a tenth of the rows is enough."""
+        codes, size = self.labels.codes, size_of(len(self.labels))
+        if self.given_folds is not None:
+            return self.given_folds
+        if every_row or not size.stop_by_tenth:
+            return deal(codes, size.folds, self.sample.seed)
+        tenth = np.zeros(len(codes), bool)
+        tenth[np.argsort(codes, kind="stable")[9::10]] = True
+        return [Fold(~tenth, tenth)]
 
-    def target(self, label: int) -> Floats:
-        return (self.labels == label).astype(float)
 
-    @cached_property
-    def folds(self) -> Ints:
-        """Deal each class's shuffled rows in turn to five folds, or to fewer on a large table."""
-        m = len(self.labels)
-        order = np.random.default_rng(self.sample.seed).permutation(m)
-        order = order[np.argsort(self.labels[order], kind="stable")]
-        folds = np.empty(m, np.int8)
-        folds[order] = np.arange(m) % min(m, 5 if m < LARGE else 3 if m < 10 * LARGE else 2)
-        return folds
+def with_validation_rows(task: Task) -> Task:
+    """The validation rows after the training rows, with weight zero, as the only fold."""
+    assert task.validation is not None
+    (X, codes), sample = task.validation, task.sample
+    weight = np.append(sample.weight, np.zeros(len(X)))
+    sample = replace(sample, X=np.concatenate([sample.X, X]), weight=weight, _cache={})
+    held = np.arange(len(weight)) >= len(task.labels)
+    labels, folds = task.labels.extended(codes), [Fold(~held, held)]
+    return replace(task, sample=sample, labels=labels, validation=None, given_folds=folds)
 
-    def held_out(self, every_row: bool) -> list[Bools]:
-        """The rows that each fold holds out. To stop a large fit, a tenth of them is enough."""
-        if every_row or len(self.labels) < LARGE:
-            return [self.folds == fold for fold in range(self.folds.max() + 1)]
-        tenth = np.zeros(len(self.labels), bool)
-        tenth[np.argsort(self.labels, kind="stable")[9::10]] = True
-        return [tenth]
 
-    def with_validation_rows(self) -> "Task":
-        """The validation rows after the training rows, with weight zero."""
-        assert self.validation is not None
-        X, labels = self.validation
-        sample = replace(
-            self.sample,
-            X=np.concatenate([self.sample.X, X]),
-            weight=np.append(self.sample.weight, np.zeros(len(X))),
-            _cache={},
-        )
-        return replace(self, sample=sample, labels=np.append(self.labels, labels), validation=None)
-
-    def merged(self) -> "Task":
-        """Equal rows as one, in a fixed order: then weights and copies give the very same model."""
-        X = self.sample.X
-        if X.size > 100_000:
-            return self
-        rows = np.column_stack([X, self.labels]) + 0.0
-        keys = rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel()
-        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-        weight = np.bincount(inverse, self.sample.weight).astype(float)
-        sample = replace(self.sample, X=X[first], weight=weight, _cache={})
-        return replace(self, sample=sample, labels=self.labels[first])
+def merged(task: Task) -> Task:
+    """Equal rows as one, in a fixed order: then weights and copies give the very same model."""
+    X = task.sample.X
+    if X.size > 100_000:
+        return task
+    rows = np.column_stack([X, *task.labels.columns()]) + 0.0
+    keys = rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel()
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    weight = np.bincount(inverse, task.sample.weight).astype(float)
+    sample = replace(task.sample, X=X[first], weight=weight, _cache={})
+    return replace(task, sample=sample, labels=task.labels.take(first), given_folds=None)

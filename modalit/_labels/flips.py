@@ -1,6 +1,6 @@
 """Flip rates: check them, and undo their effect on probabilities.
 
-From the chapter book/practice/noise.md (fingerprint 83c11c25).
+From the chapter book/labels/rates.md (fingerprint 83c11c25).
 """
 
 from typing import Any

@@ -1,20 +1,23 @@
 """What the booster needs to know about a loss.
 
-From the chapter book/losses/links.md (fingerprint 846c9eb6).
+From the chapter book/losses/links.md (fingerprint c283b3d4).
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from modalit._base.types import Floats
 
-__all__ = ["Loss"]
+__all__ = ["Loss", "any_target"]
 
 
 class Loss(ABC):
-    """A strictly proper loss, seen through its canonical link. Labels y are 0 or 1."""
+    """A strictly proper loss, seen through its canonical link."""
 
     name: str = "custom"
     kappa: float  # κ, the least slope of the link
@@ -50,3 +53,17 @@ class Loss(ABC):
 
     def __repr__(self) -> str:
         return f"<{self.name} loss>"
+
+
+def any_target(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Extend a loss's method from the labels 0 and 1 to every target between them."""
+
+    @wraps(method)
+    def extended(self: Loss, y: ArrayLike, H: ArrayLike) -> Any:
+        y = np.asarray(y, float)
+        if ((y == 0) | (y == 1)).all():
+            return method(self, y, H)
+        one, zero = (np.asarray(method(self, np.full_like(y, end), H)) for end in (1, 0))
+        return y * one + (1 - y) * zero
+
+    return extended

@@ -1,6 +1,6 @@
 """The four losses of the book.
 
-From the chapter book/losses/links.md (fingerprint 4fe7edc2).
+From the chapter book/losses/links.md (fingerprint 299f3145).
 """
 
 from fractions import Fraction
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
 from modalit._base.types import Floats
-from modalit._losses.base import Loss
+from modalit._losses.base import Loss, any_target
 
 __all__ = ["AsymmetricLoss", "LogLoss", "MatusitaLoss", "SquareLoss"]
 
@@ -32,6 +32,7 @@ class LogLoss(Loss):
     def inverse_link(self, H: ArrayLike) -> Floats:
         return expit(np.asarray(H, float))
 
+    @any_target
     def surrogate(self, y: ArrayLike, H: ArrayLike) -> Floats:
         return np.logaddexp(0, -margin(y, H))
 
@@ -51,6 +52,7 @@ class SquareLoss(Loss):
     def inverse_link(self, H: ArrayLike) -> Floats:
         return np.clip((1 + np.asarray(H, float)) / 2, 0, 1)
 
+    @any_target
     def surrogate(self, y: ArrayLike, H: ArrayLike) -> Floats:
         z = margin(y, H)
         return np.where(z < -1, -z, (1 - np.clip(z, -1, 1)) ** 2 / 4)
@@ -73,6 +75,7 @@ class MatusitaLoss(Loss):
     def inverse_link(self, H: ArrayLike) -> Floats:
         return expit(2 * np.arcsinh(np.asarray(H, float) / 2))
 
+    @any_target
     def surrogate(self, y: ArrayLike, H: ArrayLike) -> Floats:
         return np.exp(-np.arcsinh(margin(y, H) / 2))
 
@@ -121,6 +124,7 @@ class AsymmetricLoss(Loss):
     def inverse_link(self, H: ArrayLike) -> Floats:
         return np.abs(self._residual(np.zeros(()), np.asarray(H, float)))
 
+    @any_target
     def surrogate(self, y: ArrayLike, H: ArrayLike) -> Floats:
         a, b, k = angles(y, H)
         a = np.clip(a, 0, np.pi / 2)

@@ -1,6 +1,6 @@
 """Judge each training label by what the models that never saw it expected.
 
-From the chapter book/practice/wrong-labels.md (fingerprint d5220879).
+From the chapter book/labels/suspects.md (fingerprint 9c092b70).
 """
 
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modalit._base.types import Bools, Floats, Ints
+from modalit._labels.labels import posterior
 
 __all__ = ["Audit", "audit_labels", "list_suspects", "with_users_rows"]
 
@@ -29,12 +30,10 @@ def audit_labels(clean: Floats, flips: Floats, labels: Ints) -> Audit:
     """Bayes' rule for the true class, from `clean` (classes × rows) and the label seen."""
     # One label in 200 may be wrong whatever the rates say, or clean data would have no ranking.
     flips = 0.995 * flips + 0.005 * (1 - np.eye(len(flips))) / (len(flips) - 1)
-    posterior = clean * flips[:, labels]
-    posterior /= posterior.sum(axis=0)
-    given = labels, np.arange(len(labels))
-    quality = posterior[given]
-    posterior[given] = -1
-    return Audit(labels, quality, posterior.argmax(axis=0), posterior.max(axis=0))
+    q, given = posterior(clean, flips[:, labels], axis=0), (labels, np.arange(len(labels)))
+    quality = q[given]
+    q[given] = -1
+    return Audit(labels, quality, q.argmax(axis=0), q.max(axis=0))
 
 
 def with_users_rows(audit: Audit, kept: Bools, X: Any) -> Audit:

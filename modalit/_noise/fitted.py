@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from modalit._base.types import Floats
 from modalit._boosting.certificate import Certificate, Certificates
 from modalit._boosting.model import Model
-from modalit._fitting.blending import fit_blend, gather_evidence
 from modalit._fitting.channel import fit_channel
-from modalit._fitting.members import is_tiny, members_of
-from modalit._fitting.task import Member, Task
-from modalit._fitting.training import can_spare_rows, choose_rounds, fit_members
-from modalit._labels.flips import read_flips
+from modalit._fitting.learners import Learner
+from modalit._fitting.per_class import class_probabilities
+from modalit._fitting.task import Task
+from modalit._labels.flips import correct, read_flips
+from modalit._labels.labels import posterior
 from modalit._noise.audit import Audit, audit_labels
 from modalit._noise.rates import estimate_flips
 
@@ -33,35 +33,25 @@ class Fitted:
     certificate: Certificate | Certificates
     noise_matrix: Floats
     audit: Audit | None
+    is_clean: bool = False  # the model's scores are those of the true class already
+    class_weight: Floats | None = None  # each probability is multiplied by its class's
+
+    def probabilities(self, H: Floats) -> Floats:
+        """From the model's scores to what `predict_proba` returns."""
+        p = class_probabilities(self.model.loss, H)
+        p = p if self.is_clean else correct(p, self.noise_matrix)
+        return p if self.class_weight is None else posterior(p, self.class_weight)
 
 
-def solve(task: Task, chosen: Member, early_stopping: Any, noise: Any) -> Fitted:
-    """Choose the rounds, learn from the out-of-fold scores if anything needs them, and refit."""
-    flips = read_flips(noise, len(task.classes))
-    is_blend = not hasattr(chosen.architecture, "start")
-    stop_early, members = can_spare_rows(task, early_stopping), {"": chosen}
-    if is_blend:
-        stop_early = stop_early or (early_stopping == "auto" and not is_tiny(task))
-        members = {
-            name: Member(
-                member.architecture,
-                chosen.n_rounds or member.n_rounds,
-                chosen.learning_rate or member.learning_rate,
-            )
-            for name, member in members_of(chosen.architecture, task, stop_early).items()
-        }
-    out_of_fold = is_blend or noise is not None
-    runs = choose_rounds(task, list(members.values()), stop_early, out_of_fold)
-    audit = None
-    if out_of_fold:
-        votes, evidence = gather_evidence(task, runs)
-        flips = estimate_flips(evidence) if flips is None else flips
-        channel = fit_channel(evidence, flips)
-        audit = audit_labels(channel.clean(votes), flips, task.labels)
-    certificate: Certificate | Certificates
-    if is_blend:
-        model, certificate = fit_blend(task, members, runs, evidence, channel, stop_early)
-    else:
-        [(model, certificate)] = fit_members(task, [chosen], runs, stop_early)
-    used = np.eye(len(task.classes)) if noise is None or flips is None else flips
-    return Fitted(task.classes, model, certificate, used, audit)
+def solve(task: Task, learner: Learner, noise: Any) -> Fitted:
+    """Fit to the labels as they were seen. Rehearse first, if anything needs the folds."""
+    flips, no_flips = read_flips(noise, len(task.classes)), np.eye(len(task.classes))
+    if noise is None and not learner.needs_folds:
+        return Fitted(task.classes, *learner.fit(task), no_flips, None)
+    rehearsal = learner.out_of_fold(task)
+    evidence = rehearsal.evidence.thinned()
+    flips = estimate_flips(evidence) if flips is None else flips
+    channel = fit_channel(evidence, flips)
+    audit = audit_labels(channel.clean(rehearsal.evidence.votes), flips, task.labels.codes)
+    fit = learner.fit(task, (rehearsal, channel))
+    return Fitted(task.classes, *fit, no_flips if noise is None else flips, audit)

@@ -1,6 +1,6 @@
 """Estimate the flip rates, cautiously where the labels cannot tell noise from overlap.
 
-From the chapter book/practice/noise.md (fingerprint 90f21890).
+From the chapter book/labels/rates.md (fingerprint 90f21890).
 """
 
 import numpy as np

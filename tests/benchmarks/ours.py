@@ -3,12 +3,12 @@
 import numpy as np
 
 from modalit import ModaBoostClassifier
-from modalit._fitting.blending import gather_evidence
 from modalit._fitting.channel import fit_channel, votes_of
-from modalit._fitting.members import default_members
+from modalit._fitting.learners import refit
+from modalit._fitting.members import learner_for
 from modalit._fitting.per_class import class_probabilities
-from modalit._fitting.training import choose_rounds, fit_members
 from modalit._noise.rates import estimate_flips
+from modalit.models import Blend
 
 
 def default(task, threads):
@@ -38,12 +38,13 @@ def ablation(task, threads):
         "forest", early_stopping=False, random_state=task.seed, n_jobs=threads
     )
     inner = clf._read_task(task.X_train, task.y_seen, np.ones(len(task.y_seen)), None, None)
-    members = default_members(inner, stop_early=True)
-    runs = choose_rounds(inner, list(members.values()), stop_early=True, out_of_fold=True)
+    learner = learner_for(inner, Blend(), None, None)
+    members, (runs, evidence) = learner.members, learner.out_of_fold(inner)
     X_test, loss = inner.sample.schema.encode(task.X_test), inner.sample.loss
-    fits = fit_members(inner, list(members.values()), runs, stop_early=True)
-    alone = [class_probabilities(loss, model.walk(X_test)) for model, _ in fits]
-    test_votes, (votes, evidence) = votes_of(alone), gather_evidence(inner, runs)
+    parts = learner.by_member(inner, refit(inner, learner.boosters(inner), runs))
+    models = [members[name].assemble(inner, parts[name]).model for name in members]
+    alone = [class_probabilities(loss, model.walk(X_test)) for model in models]
+    test_votes, votes = votes_of(alone), evidence.votes
 
     def blend(keep, flips=None):
         part = evidence._replace(votes=evidence.votes[keep])

@@ -1,0 +1,82 @@
+"""A loss and the labels of two classes: the risk that one booster lowers.
+
+From the chapter book/labels/likelihood.md (fingerprint 40a27db2).
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from modalit._base.types import Floats
+from modalit._labels.labels import Labels, posterior
+from modalit._losses.base import Loss, any_target
+
+__all__ = ["Objective", "objective_of"]
+
+
+Terms = tuple[Floats, Floats, Floats]  # each row's residual, curvature and risk
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """Certain labels: each y is 0 or 1."""
+
+    loss: Loss
+    y: Floats
+    has_margins = True  # Theorem 1's bound on the rounds speaks of certain labels only
+
+    def terms(self, rows: Any, H: Floats) -> Terms:
+        return self.loss._terms(self.y[rows], H)
+
+    def terms_ahead(self, rows: Any, now: Floats, H: Floats) -> Terms:
+        """The terms at H of a convex risk that touches this one at `now`, from above."""
+        return self.terms(rows, H)
+
+    def held_out_risk(self, rows: Any, H: Floats, bounded: bool) -> Floats:
+        """How to judge scores on unseen rows: by the loss, or by one that is `bounded`."""
+        residual, _, risk = self.terms(rows, H)
+        return residual**2 if bounded else risk
+
+
+class SoftTarget(Objective):
+    """Each y is a probability of the label 1."""
+
+    has_margins = False
+
+    def terms(self, rows: Any, H: Floats) -> Terms:
+        return tuple(any_target(type(self.loss)._terms)(self.loss, self.y[rows], H))
+
+
+class ThroughLikelihood(Objective):
+    """The log loss of what was seen. The two classes' likelihoods are 1 − y and y."""
+
+    has_margins = False
+
+    def _bayes(self, rows: Any, H: Floats) -> tuple[Floats, Floats, Floats]:
+        y, H = self.y[rows], np.clip(H, -500, 500)
+        p, L = expit(np.stack([-H, H])), np.stack([1 - y, y])
+        return p, L, posterior(p, L, axis=0)
+
+    def terms(self, rows: Any, H: Floats) -> Terms:
+        p, L, q = self._bayes(rows, H)
+        residual = q[1] * p[0] - q[0] * p[1]  # q − p, without the cancellation
+        return residual, p[0] * p[1], -np.log((p * L).sum(axis=0) / L.max(axis=0))
+
+    def terms_ahead(self, rows: Any, now: Floats, H: Floats) -> Terms:
+        """Freeze the posterior, and take it as a soft target."""
+        q, p = self._bayes(rows, now)[2], expit(np.stack([-H, H]))
+        return q[1] * p[0] - q[0] * p[1], p[0] * p[1], np.logaddexp(0, H) - q[1] * H
+
+    def held_out_risk(self, rows: Any, H: Floats, bounded: bool) -> Floats:
+        risk = self.terms(rows, H)[2]  # never the residual: it vanishes on a sure mistake
+        return np.minimum(risk, 5.0) if bounded else risk
+
+
+def objective_of(loss: Loss, labels: Labels, k: int) -> Objective:
+    """Class k against the rest. A likelihood takes the log loss."""
+    y = np.ascontiguousarray(labels.against_rest(k), float)
+    if labels.likelihood is not None:
+        return ThroughLikelihood(loss, y)
+    return Objective(loss, y) if labels.soft is None else SoftTarget(loss, y)

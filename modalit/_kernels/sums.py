@@ -1,0 +1,73 @@
+"""The booster's three passes over the rows: move the scores, weigh the terms, and add them up.
+
+`reassoc` lets the compiler keep several partial sums side by side. That changes the order of the
+additions, but in the same way on every run. A round may come from a user's own architecture, and
+compiled code checks no index, so these loops do.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from modalit._base.compile import bare_kernel
+from modalit._base.types import Floats, Ints
+
+__all__ = ["NO_H", "NO_PART", "add_up", "shift", "weigh"]
+
+
+# An empty array stands for "h = 1" or "one part", so that each kernel compiles once.
+NO_H, NO_PART = np.empty(0), np.empty(0, np.uint32)
+NO_SUCH_PART = "A round's parts must be numbered from 0 to n_parts - 1."
+summing_kernel = partial(bare_kernel, fastmath={"reassoc"})
+
+
+@bare_kernel
+def shift(H: Floats, h: Floats, part: Ints, leverage: Floats) -> None:
+    """H ← H + leverage · h, with each row's own part's leverage."""
+    for i in range(len(H)):
+        k = part[i] if len(part) else np.uint32(0)
+        if k >= len(leverage):
+            raise ValueError(NO_SUCH_PART)
+        H[i] += leverage[k] * (h[i] if len(h) else 1.0)
+
+
+@summing_kernel
+def weigh(
+    weight: Floats, terms: tuple[Floats, Floats, Floats], residual: Floats, curvature: Floats
+) -> tuple[float, float]:
+    """Store s (y − p) and s φ″ from a loss's terms, and return Σ s φ and Σ s w."""
+    risk = total = 0.0
+    for i in range(len(weight)):
+        s, difference, second, surrogate = weight[i], terms[0][i], terms[1][i], terms[2][i]
+        residual[i] = weighted = s * difference if s > 0 else 0.0
+        curvature[i] = s * second if s > 0 else 0.0
+        risk += s * surrogate if s > 0 else 0.0
+        total += abs(weighted)
+    return risk, total
+
+
+@summing_kernel
+def add_up(
+    weight: Floats, residual: Floats, curvature: Floats, h: Floats, part: Ints, sums: Floats
+) -> float:
+    """Add the first four of `Sums` to each part's row of `sums`, and return max |h|."""
+    size, correlation, second, mass, total = 0.0, 0.0, 0.0, 0.0, 0.0
+    for i in range(len(h)):
+        size = max(size, abs(h[i]) if weight[i] > 0 else 0.0)
+    for i in range(len(part)):
+        s, r, c, k = weight[i], residual[i], curvature[i], part[i]
+        if k >= len(sums):
+            raise ValueError(NO_SUCH_PART)
+        value = (h[i] if s > 0 else 0.0) if len(h) else 1.0
+        sums[k, 0] += r * value
+        sums[k, 1] += c * value * value
+        sums[k, 2] += s
+        sums[k, 3] += abs(r)
+    for i in range(0 if len(part) else len(weight)):  # one part's sums can stay in registers
+        value = h[i] if len(h) else 1.0
+        value = value if weight[i] > 0 else 0.0
+        correlation, second = correlation + residual[i] * value, second + curvature[i] * value**2
+        mass, total = mass + weight[i], total + abs(residual[i])
+    for k, value in enumerate((correlation, second, mass, total)):
+        sums[0, k] += value
+    return size if len(h) else 1.0

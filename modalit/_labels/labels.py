@@ -1,0 +1,58 @@
+"""What is known of each row's class, in the form that a booster learns from.
+
+From the chapter book/labels/likelihood.md (fingerprint ecfbb575).
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from modalit._base.types import Floats, Ints
+
+__all__ = ["Labels", "posterior"]
+
+
+def posterior(p: Floats, L: Floats, axis: int = -1) -> Floats:
+    """Bayes' rule: the prior `p` times the likelihood `L`, scaled to sum to one."""
+    joint = p * L
+    return joint / np.maximum(joint.sum(axis, keepdims=True), 1e-300)
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Certain labels, or else a soft target or a likelihood, each as rows × classes."""
+
+    codes: Ints  # each row's class, or its likeliest: folds are dealt by these
+    n_classes: int
+    soft: Floats | None = None
+    likelihood: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def take(self, rows: Any) -> "Labels":
+        arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **arrays)  # type: ignore[arg-type]
+
+    def extended(self, codes: Ints) -> "Labels":
+        """These labels, and after them certain ones."""
+        certain = codes[:, None] == np.arange(self.n_classes)
+        soft, likelihood = (
+            None if table is None else np.vstack([table, certain])
+            for table in (self.soft, self.likelihood)
+        )
+        return Labels(np.append(self.codes, codes), self.n_classes, soft, likelihood)
+
+    def columns(self) -> list[Any]:
+        """Rows that agree in all of these say the same."""
+        return [part for part in (self.codes, self.soft, self.likelihood) if part is not None]
+
+    def against_rest(self, k: int) -> Floats:
+        """What each row says for class k, from 0 to 1, if the others count as one class."""
+        if self.likelihood is None:
+            return (self.codes == k).astype(float) if self.soft is None else self.soft[:, k]
+        others = np.bincount(self.codes, minlength=self.n_classes) + 1.0
+        others[k] = 0  # the rest is a mixture of the other classes, by their frequency
+        own, rest = self.likelihood[:, k], self.likelihood @ (others / others.sum())
+        return own / (own + rest)
