@@ -44,7 +44,7 @@ def assert_certified(classifier, X, y, weight):
     record, loss, s = classifier.certificate_, LOSSES[classifier.loss], weight / weight.sum()
     H = replay(classifier, X)
     risk, mean_weight = loss.surrogate(y, H) @ s, np.abs(y - loss.inverse_link(H[:-1])) @ s
-    assert record.holds
+    assert record.holds == (len(record.edge) > 0)
     np.testing.assert_allclose(record.risk, risk, rtol=0, atol=1e-9)
     np.testing.assert_allclose(record.mean_weight, mean_weight, rtol=0, atol=1e-9)
     assert (-np.diff(risk) >= record.promised - 1e-10).all()
@@ -234,4 +234,10 @@ def test_the_plots_show_the_record(run):
     np.testing.assert_array_equal(delivered.get_ydata(), -np.diff(run.risk))
     np.testing.assert_array_equal(promised.get_ydata(), run.promised)
     np.testing.assert_array_equal(points.get_xdata(), np.tile(run.promised, 2))
-    assert f"over {len(run.edge)} round" in str(run)
+    assert (f"over {len(run.edge)} round" if len(run.edge) else "no round") in str(run)
+
+
+def test_a_run_without_rounds_vouches_for_nothing():
+    empty = record([])
+    assert not empty.holds and not Certificates({"a": empty}).holds
+    assert Certificates({"a": empty, "b": record()}).holds

@@ -40,7 +40,7 @@ def test_the_folds_of_a_large_table_hold_out_a_rare_class_too():
     task = ModaBoostClassifier()._read_task(
         np.zeros((30_000, 1)), labels, np.ones(30_000), None, None
     )
-    assert [labels[held].sum() for held in task.held_out(every_row=False)] == [15]
+    assert [labels[held].sum() for _, held in task.folds(every_row=False)] == [15]
     assert [labels[held].sum() for held in task.held_out(every_row=True)] == [50, 50, 50]
 
 

@@ -1,6 +1,6 @@
 """From the classifier's options to a learner, and the members of the default blend.
 
-From the chapter book/practice/blend.md (fingerprint 863317c0).
+From the chapter book/practice/blend.md (fingerprint 4697b9da).
 """
 
 from typing import Any
@@ -55,11 +55,16 @@ ARCHITECTURES = {
 }
 
 
+def is_blend(model: Any) -> bool:
+    """By its shape, so that a notebook's own copy of `Blend` is one too."""
+    return hasattr(model, "members") and not hasattr(model, "start")
+
+
 def resolve_model(model: Any) -> Any:
     """The architecture of that name, or the user's own object if it follows the protocol."""
     if isinstance(model, str) and model in ARCHITECTURES:
         return ARCHITECTURES[model]()
-    if isinstance(model, type) or not (isinstance(model, Blend) or hasattr(model, "start")):
+    if isinstance(model, type) or not (is_blend(model) or hasattr(model, "start")):
         raise ValueError(
             f"model must be one of {list(ARCHITECTURES)}, or an architecture such as "
             f"modalit.models.Tree(), not {model!r}."
@@ -76,7 +81,7 @@ def given_members(listed: Any) -> dict[str, Booster]:
         )
     members: dict[str, Booster] = {}
     for given in listed:
-        if isinstance(architecture := resolve_model(given), Blend):
+        if is_blend(architecture := resolve_model(given)):
             raise ValueError("A Blend cannot be one of its own members. List them all in one.")
         name = " ".join(str(given).split())
         members[f"{name} ({len(members) + 1})" if name in members else name] = Booster(architecture)
@@ -89,13 +94,13 @@ def stops_early(task: Task, model: Any, early_stopping: Any) -> bool:
         return bool(early_stopping)
     if task.validation is not None or task.given_folds is not None:
         return True
-    return not is_tiny(task) if isinstance(model, Blend) else len(task.labels) >= 100
+    return not is_tiny(task) if is_blend(model) else len(task.labels) >= 100
 
 
 def learner_for(task: Task, model: Any, n_rounds: int | None, rate: float | None) -> Learner:
     """The user's budget, where there is one, replaces each member's own."""
     kind = Single if len(task.classes) == 2 else OneVsRest
-    if not isinstance(model, Blend):
+    if not is_blend(model):
         return kind(Booster(model, n_rounds, rate))
     members = default_members(task) if model.members is None else given_members(model.members)
     return Blended(
