@@ -3,7 +3,7 @@ root: book/index
 parts:
   - caption: Start
     chapters:
-      - file: book/practice/wrong-labels
+      - file: book/labels/suspects
   - caption: "The paper: the problem"
     chapters:
       - file: book/notation
@@ -34,10 +34,12 @@ parts:
   # Many classes
   - caption: Wrong labels
     chapters:
-      - file: book/practice/noise
+      - file: book/labels/likelihood
+      - file: book/labels/rates
   - caption: Practice
     chapters:
       - file: book/practice/forest
+      - file: book/practice/stopping
       - file: book/practice/classifier
       - file: book/practice/blend
       - file: book/practice/benchmarks

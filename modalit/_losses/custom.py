@@ -1,6 +1,6 @@
 """A loss of the user's own.
 
-From the chapter book/losses/custom.md (fingerprint de0ea517).
+From the chapter book/losses/custom.md (fingerprint b4e3710b).
 """
 
 import math
@@ -14,7 +14,7 @@ from modalit._formulas.expression import tree_text, trees_of
 from modalit._formulas.probe import Definition
 from modalit._formulas.proofs import prove
 from modalit._formulas.table import tabulate
-from modalit._losses.base import Loss
+from modalit._losses.base import Loss, any_target
 
 __all__ = ["ProperLoss"]
 
@@ -86,8 +86,9 @@ class ProperLoss(Loss):
         """ψ⁻¹(H), clipped to 0 or 1 outside the range of the link."""
         return np.abs(self._terms(0, H)[0])
 
+    @any_target
     def surrogate(self, y: ArrayLike, H: ArrayLike) -> Floats:
-        """φ(y, H), the convex loss of the score H for the label y, which is 0 or 1."""
+        """φ(y, H), the convex loss of the score H for the label or target y in [0, 1]."""
         return self._terms(y, H)[2]
 
     def report(self, seconds: float = 10.0) -> str:
