@@ -1,6 +1,6 @@
 """From the classifier's options to a learner, and the members of the default blend.
 
-From the chapter book/practice/blend.md (fingerprint 4697b9da).
+From the chapter book/practice/blend.md (fingerprint f12fb6b2).
 """
 
 from typing import Any
@@ -97,7 +97,9 @@ def stops_early(task: Task, model: Any, early_stopping: Any) -> bool:
     return not is_tiny(task) if is_blend(model) else len(task.labels) >= 100
 
 
-def learner_for(task: Task, model: Any, n_rounds: int | None, rate: float | None) -> Learner:
+def learner_for(
+    task: Task, model: Any, n_rounds: int | None, rate: float | None, multiclass: str = "auto"
+) -> Learner:
     """The user's budget, where there is one, replaces each member's own."""
     kind = Single if len(task.classes) == 2 else OneVsRest
     if not is_blend(model):
