@@ -1,5 +1,6 @@
 """Input on which boosting libraries go wrong, for every architecture and the default."""
 
+import io
 import json
 import re
 from functools import cache
@@ -250,8 +251,18 @@ def test_columns_are_matched_by_name(model):
 
 def test_an_unseen_category_is_missing(model):
     cities = pd.Series(["Atlantis", None, np.nan, pd.NA], dtype=object)
-    proba = on_frame(model).predict_proba(frame(X_NEW[[0] * 4], city=cities))
+    with pytest.warns(UserWarning, match="No value of column 'city'"):
+        proba = on_frame(model).predict_proba(frame(X_NEW[[0] * 4], city=cities))
     assert_allclose(proba, proba[[1] * 4], rtol=0, atol=1e-12)
+
+
+def test_a_category_in_another_type(model):
+    days = pd.to_datetime([f"2024-03-0{1 + i % 4}" for i in range(80)], utc=True)
+    table, labels = pd.DataFrame({"day": days}), np.arange(80) % 2
+    clf = fit(model, table.astype("category"), labels)
+    in_tokyo = pd.DataFrame({"day": days.tz_convert("Asia/Tokyo")})
+    for later in table, in_tokyo, pd.read_csv(io.StringIO(in_tokyo.to_csv(index=False))):
+        assert clf.score(later, labels) == 1
 
 
 def test_integer_categories(model):
@@ -332,6 +343,17 @@ def test_a_wrong_option_lists_the_valid_ones(model, option, valid):
 
 
 # Output
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_no_rows(model, n_classes):
+    table = frame(X, city=np.where(X[:, 0] > 0, "Oslo", "Lima"))
+    labels = np.array(["a", "b", "c"])[y + (n_classes - 2) * (X[:, 0] > 1)]
+    clf = fit(model, table, labels, n_rounds=3, noise="estimate" if n_classes == 3 else None)
+    for method in clf.predict, clf.predict_proba, clf.decision_function, clf.raw_score:
+        assert_array_equal(method(table[:0]), method(table)[:0], strict=True)
+    assert {stage.shape for stage in clf.staged_predict_proba(table[:0])} == {(0, n_classes)}
+    assert plain(model).predict_proba(X[:0]).shape == (0, 2)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """One column: how its cells become numbers, and how a number is shown again."""
 
-import re
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modalit._base.types import Floats
+from modalit._tables.categories import Categories, exact_number
 from modalit._tables.limits import MAX_CATEGORIES, some, warn
 from modalit._tables.rows import Cells, distinct
 from modalit._tables.values import NOTATIONS, category_name, read_value, seconds
@@ -36,12 +36,6 @@ def own_kind(cells: Cells) -> tuple[str, NDArray[Any]] | None:
     if code == "O" and set(map(type, values)) <= {float, int, type(None)}:
         return "number", values.astype(float)
     return None
-
-
-def exact_number(name: str) -> Decimal | None:
-    """The value that a category such as "007" or "TRUE" has once a CSV reader has typed it."""
-    name = {"true": "1", "false": "0"}.get(name.lower(), name)
-    return Decimal(name) if re.fullmatch(r"[-+]?\d+(\.\d*)?", name) else None
 
 
 @dataclass(frozen=True)
@@ -100,19 +94,24 @@ class Column:
                 self._check_kind(kind, list(map(str, cells.values[known][:6])))
         else:
             cells = distinct(cells)
-            numbers = self._read(cells.values)
+            numbers = self._read(cells)
         return cells.per_row(numbers)
 
-    def _read(self, values: NDArray[Any]) -> Floats:
+    def _read(self, cells: Cells) -> Floats:
         """Encode Python objects one by one."""
+        values = cells.values
         notation = self.notation or ("h:mm:ss" if self.kind == "duration" else "")
         readings = [read_value(value, notation) for value in values]
         for kind in sorted({kind for kind, _ in readings} - {"missing"}):
             found = [value for value, (its, _) in zip(values, readings, strict=True) if its == kind]
             if kind == "text" and self.notation:
+                stray = cells.per_row(np.array([its == kind for its, _ in readings], float)) == 1
+                if not stray.any():  # a categorical type may list values that no row has
+                    continue
                 warn(
                     f"Column {self.name!r} holds {self.kind}s, but also {some(found)}, which "
-                    "will count as missing. Correct those cells if they are not."
+                    f"will count as missing, first in row {stray.argmax()} (from 0). Correct "
+                    "those cells, or drop the row if it is a second header or a total."
                 )
             else:
                 self._check_kind(kind, found)
@@ -121,32 +120,54 @@ class Column:
     def _check_kind(self, kind: str, examples: list[Any]) -> None:
         if self.kind == "date" and kind in ("date", "zoned date"):
             if self.zoned != (kind == "zoned date"):
-                warn(
-                    f"Column {self.name!r} has had dates both with and without a time zone. "
-                    "Those without are taken as UTC. Give them their zone with tz_localize."
-                )
+                self._warn_of_zones()
         elif kind != self.kind and {kind, self.kind} != {"number", "boolean"}:
             raise ValueError(
                 f"Column {self.name!r} had {self.kind} values in training, but now has {kind} "
                 f"values: {some(examples)}. Convert it to the type that it had."
             )
 
-    @cached_property
-    def _code_of_name(self) -> dict[str, int]:
-        return {name: code for code, name in enumerate(self.categories)}
+    def _warn_of_zones(self) -> None:
+        warn(
+            f"Column {self.name!r} has had dates both with and without a time zone. "
+            "Those without are taken as UTC. Give them their zone with tz_localize."
+        )
 
     @cached_property
-    def _code_of_number(self) -> dict[Decimal, int]:
-        numbers = enumerate(map(exact_number, self.categories))
-        return {number: code for code, number in numbers if number is not None}
+    def _known(self) -> Categories:
+        return Categories(self.categories)
 
     def _category_codes(self, cells: Cells) -> Floats:
-        names = [category_name(value) for value in cells.values]
-        codes = np.array([self._code_of_name.get(name, np.nan) for name in names], float)
-        typed = [i for i in np.flatnonzero(np.isnan(codes)) if not isinstance(cells.values[i], str)]
-        numbers = {i: n for i in typed if (n := exact_number(names[i])) is not None}
-        if numbers and np.isnan(codes).all() and not (self._code_of_number or cells.categorical):
-            self._check_kind("number", [names[i] for i in numbers])
-        for i, number in numbers.items():
-            codes[i] = self._code_of_number.get(number, np.nan)
+        """The category of each distinct value, or NaN."""
+        assert cells.codes is not None
+        known, names = self._known, [category_name(value) for value in cells.values]
+        codes = np.array([known.by_name.get(name, np.nan) for name in names], float)
+        others = [i for i in np.flatnonzero(np.isnan(codes)) if names[i]]
+        if not others:
+            return codes
+        used = np.zeros(len(names) + 1, bool)
+        used[cells.codes] = True
+        others, assumed_utc = [i for i in others if used[i]], False
+        for i in others:
+            name = names[i] + "+00:00" * cells.zoned
+            code = known.equal_to(cells.values[i], name)
+            if code is None and (code := known.equal_in_utc(name)) is not None:
+                assumed_utc = True
+            codes[i] = np.nan if code is None else code
+        if assumed_utc:
+            self._warn_of_zones()
+        if others and np.isnan(codes[used[:-1]]).all():
+            self._report_strangers({names[i]: cells.values[i] for i in others}, cells.categorical)
         return codes
+
+    def _report_strangers(self, values: dict[str, Any], categorical: bool) -> None:
+        """No value is known. Numbers in place of words are an error, and the rest may be new."""
+        typed = (name for name, value in values.items() if not isinstance(value, str))
+        numbers = [name for name in typed if exact_number(name) is not None]
+        if numbers and not (self._known.by_number or categorical):
+            self._check_kind("number", numbers)
+        warn(
+            f"No value of column {self.name!r} is a category seen in training, so all count as "
+            f"missing. It has {some(values)}, and had {some(self.categories)}. Check that it "
+            "is the same column, written the same way."
+        )

@@ -1,6 +1,7 @@
 """Decide what a column is from the cells that it has in training."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, cast
@@ -9,14 +10,14 @@ import numpy as np
 
 from modalit._base.types import Bools
 from modalit._tables.column import Column, Kind, own_kind
-from modalit._tables.limits import some, warn
+from modalit._tables.limits import FEW, some, warn
 from modalit._tables.rows import Cells, distinct
 from modalit._tables.values import NOTATIONS, Reading, category_name, read_value
 
-__all__ = ["infer_column", "look_alike"]
+__all__ = ["ALIKE", "infer_column", "look_alike"]
 
 
-FEW = 20  # so many distinct values are cheap as categories, whatever they are
+ALIKE = "differ only in case, spaces, width or a final stop"
 SAMPLED = 1000  # distinct values from which a notation is chosen
 
 
@@ -120,10 +121,11 @@ def report_near_numbers(name: str, values: list[Any]) -> None:
 
 
 def look_alike(names: Iterable[str]) -> list[str]:
-    """The names that differ from another only in case or spaces."""
+    """The names that differ from another only in case, spaces, width or a final stop."""
     groups = defaultdict(list)
     for name in names:
-        groups["".join(name.casefold().split())].append(name)
+        plain = unicodedata.normalize("NFKC", name).casefold()
+        groups[re.sub(r"[\s\u200b\ufeff]", "", plain).rstrip(".。")].append(name)
     return [name for group in groups.values() if len(group) > 1 for name in group]
 
 
@@ -140,7 +142,7 @@ def category_column(name: str, names: set[str], n_rows: int) -> Column:
     column = Column(name, "category", tuple(sorted(names)))
     if alike := look_alike(column.categories):
         warn(
-            f"Column {name!r} has categories that differ only in case or spaces: {some(alike)}. "
+            f"Column {name!r} has categories that {ALIKE}: {some(alike)}. "
             "They are kept apart. Spell them alike if they mean the same."
         )
     return column

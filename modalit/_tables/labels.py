@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from sklearn.exceptions import DataConversionWarning
 
 from modalit._base.types import Bools, Floats, Ints
-from modalit._tables.inference import look_alike
-from modalit._tables.limits import MAX_CLASSES, some, warn
+from modalit._tables.inference import ALIKE, look_alike
+from modalit._tables.limits import FEW, MAX_CLASSES, some, warn
+from modalit._tables.mistakes import warn_of_header_label
 from modalit._tables.rows import Cells, array_cells, distinct
 from modalit._tables.values import is_missing
 
@@ -114,6 +115,13 @@ def read_labels(y: Any, weight: Floats) -> tuple[NDArray[Any], Ints]:
             f"y has {len(classes):,} classes, above the limit of {MAX_CLASSES:,}. Check that it "
             "is not an ID or a measurement, or group the rare classes."
         )
+    if len(classes) > max(FEW, weight.sum() / 2):
+        warn(
+            f"y has {len(classes):,} classes in {np.count_nonzero(weight):,} rows, so its labels "
+            "look like IDs or measurements. The fit will be slow, and can learn little from so "
+            "few rows a class. Check that y is the right column, or group the rare classes."
+        )
+    warn_of_header_label(getattr(y, "name", None), classes, codes)
     if classes.dtype == object:
         types = set(map(type, classes))
         if len(types) == 1 and issubclass(types.pop(), bool | int | float | np.number | np.bool_):
@@ -127,8 +135,8 @@ def read_labels(y: Any, weight: Floats) -> tuple[NDArray[Any], Ints]:
         if len(set(alike)) < len(alike):
             raise ValueError(f"y has labels of different types that print alike: {some(alike)}.")
         warn(
-            f"y has labels that differ only in case or spaces: {some(alike)}. Each is a class "
-            "of its own. Spell them alike if they mean the same."
+            f"y has labels that {ALIKE}: {some(alike)}. Each is a class of its own. "
+            "Spell them alike if they mean the same."
         )
     return classes[order], np.append(np.argsort(order), -1)[codes]
 

@@ -1,4 +1,8 @@
-"""One view of the tables of NumPy, SciPy, pandas, Polars and Arrow."""
+"""One view of the tables of NumPy, SciPy, pandas, Polars and Arrow.
+
+Polars and Arrow are read through narwhals. pandas is read directly, because its columns may hold
+any Python object, under names of any type. No library is imported unless the table comes from it.
+"""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -38,7 +42,7 @@ class Table(NamedTuple):
 
 
 def distinct(cells: Cells) -> Cells:
-    """The same column, with each value once."""
+    """The same column, with each value once, so that slow work on text is not repeated."""
     if cells.codes is not None:
         return cells
     if cells.values.dtype.kind in "biufmM":
@@ -119,7 +123,7 @@ def open_pandas(X: Any) -> Table:
 
 
 def narwhals_cells(series: Any) -> Cells:
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     dtype = series.dtype
     if dtype in (nw.Categorical, nw.Enum):
@@ -133,7 +137,7 @@ def narwhals_cells(series: Any) -> Cells:
 
 
 def open_narwhals(X: Any) -> Table:
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     names = getattr(X, "column_names", None)
     if names is not None:  # Arrow allows a name twice, and narwhals does not
@@ -169,7 +173,8 @@ def open_table(X: Any) -> Table:
         )
     if table.shape[1] == 0:
         raise ValueError(
-            f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required."
+            f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required. If it "
+            "comes from a file that was read as one column, give the reader the file's separator."
         )
     if table.shape[1] > MAX_COLUMNS:
         raise ValueError(f"X has {table.shape[1]:,} columns. Keep at most {MAX_COLUMNS:,}.")

@@ -1,9 +1,8 @@
 """What the columns of a table are, and how they become numbers."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,6 +13,7 @@ from modalit._base.types import Floats, Matrix
 from modalit._tables.column import Column
 from modalit._tables.inference import infer_column
 from modalit._tables.limits import some, warn
+from modalit._tables.mistakes import separator_advice, warn_of_header_row
 from modalit._tables.rows import Table, open_table
 
 __all__ = ["Column", "Schema"]
@@ -69,12 +69,11 @@ class Schema:
         names = [f"x{j}" for j in range(table.shape[1])]
         if table.names is None and table.numbers is not None:
             return cls(tuple(map(Column, names)))
-        if table.names and len(table.names) == 1 and re.search(r"[;|\t]", table.names[0]):
-            warn(
-                f"X has a single column, named {some(table.names)}. If that is a whole header, "
-                "read the file again with its separator, as in read_csv(path, sep=';')."
-            )
+        if table.names and len(table.names) == 1 and (advice := separator_advice(table.names[0])):
+            warn(f"X has a single column, named {some(table.names)}. {advice}")
         rows = slice(None) if weight is None or weight.all() else weight > 0
+        with suppress(TypeError):  # cells that cannot be compared get their error below
+            warn_of_header_row(table, rows)
         columns = []
         for j, name in enumerate(unique_names(table.names or []) if named else names):
             with single_values(name):
@@ -137,6 +136,8 @@ def places_by_name(wanted: list[str], names: list[str]) -> list[int]:
     extra = [name for name in place if name not in needed]
     if missing := [name for name in wanted if name not in place]:
         instead = f" It has these instead: {some(extra)}." if extra else ""
+        if len(names) == 1 and (advice := separator_advice(names[0])):
+            instead = f" Its only column {advice}"
         raise ValueError(f"X lacks columns that it had in training: {some(missing)}.{instead}")
     if repeated := [names[place[name]] for name in extra if names[place[name]] in needed]:
         raise ValueError(f"X has more than one column named {some(repeated)}. Drop the copies.")

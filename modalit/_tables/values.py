@@ -1,4 +1,8 @@
-"""What one cell holds: a number, a date or a duration, even when it is written as text."""
+"""What one cell holds: a number, a date or a duration, even when it is written as text.
+
+Each parser accepts a whole cell in one notation, or nothing. A lenient one would find a date in
+"1.2.10" and a number in "A12".
+"""
 
 import re
 import unicodedata
@@ -13,7 +17,15 @@ from numpy.typing import NDArray
 
 from modalit._base.types import Floats
 
-__all__ = ["NOTATIONS", "Reading", "category_name", "is_missing", "read_value", "seconds"]
+__all__ = [
+    "NOTATIONS",
+    "Reading",
+    "category_name",
+    "is_missing",
+    "read_text",
+    "read_value",
+    "seconds",
+]
 
 
 Reading = tuple[str, float]  # a kind, and the encoded value

@@ -1,0 +1,121 @@
+"""Name the slips that people make between a file and `fit`. Nothing here changes the data."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modalit._base.types import Bools, Ints
+from modalit._tables.limits import FEW, some, warn
+from modalit._tables.rows import Table, distinct, open_table
+from modalit._tables.values import NOTATIONS, category_name, read_text
+
+__all__ = [
+    "check_separator",
+    "separator_advice",
+    "warn_if_misaligned",
+    "warn_of_header_label",
+    "warn_of_header_row",
+]
+
+
+def warn_if_misaligned(X: Any, **series: Any) -> None:
+    """Warn of each per-row argument whose pandas index has the table's keys in another order."""
+    for name, values in series.items():
+        if not (hasattr(X, "iloc") and hasattr(values, "iloc")) or len(X) != len(values):
+            continue
+        if not X.index.equals(values.index) and set(X.index) == set(values.index):
+            warn(
+                f"{name} has the same index as its table, but in another order. Rows are paired "
+                f"by position, not by index. Pass {name}.loc[table.index] to pair them by index, "
+                f"or {name}.to_numpy() if the positions are right."
+            )
+
+
+SEPARATORS = {";": "semicolons", "\t": "tabs", "|": "bars", ",": "commas", " ": "spaces"}
+
+
+def separator_advice(name: Any, cells: Iterable[Any] = ()) -> str:
+    """What to say of a column that is a whole file, by its name and first cells. Else ""."""
+    header = name if isinstance(name, str) else ""
+    lines = [cell for cell in islice(cells, FEW) if isinstance(cell, str)]
+    for mark, word in SEPARATORS.items():
+        counts = {line.count(mark) for line in [header] * bool(header) + lines}
+        in_every_line = len(lines) > 1 and len(counts) == 1 and 0 not in counts
+        # Commas and spaces are common in one name or one value, so they need header and cells.
+        common = mark in ", "
+        if (in_every_line and header) if common else (in_every_line or mark in header):
+            return (
+                f"{some([header or lines[0]])} looks like several columns, separated by {word}. "
+                f"Read the file again with its separator, as in read_csv(path, sep={mark!r})."
+            )
+    return ""
+
+
+def check_separator(X: Any, y: Any) -> None:
+    """Raise if a file was read as one column, and that leaves `X` with nothing to learn from."""
+    shape = getattr(X, "shape", ())
+    if len(shape) != 2 or hasattr(X, "tocsr"):
+        return
+    if shape[1] == 0:  # the one column was taken for the labels
+        labels = np.asarray(y).ravel()[:FEW].tolist()
+        if advice := separator_advice(getattr(y, "name", None), labels):
+            raise ValueError(f"X has no columns, and y's {advice}")
+    elif shape[1] == 1:
+        table = open_table(X)
+        values = table.cells(0).values
+        name = table.names[0] if table.names not in (None, ["0"]) and table.names else None
+        advice = separator_advice(name, values)
+        if advice and values.dtype.kind in "OU" and shape[0] > FEW:
+            texts = set(map(category_name, values))
+            is_numeric = all(read_text(t, NOTATIONS[0])[0] != "text" for t in islice(texts, FEW))
+            if len(texts) >= 0.95 * shape[0] and not is_numeric:
+                raise ValueError(f"X has a single column, and {advice}")
+
+
+def rows_named(rows: Ints) -> str:
+    return f"row{'s' * (len(rows) > 1)} {some(rows[:6].tolist())} (from 0)"
+
+
+def warn_of_header_row(table: Table, counted: Bools | slice) -> None:
+    """Warn of rows that repeat the names of the columns, as joining two files leaves them."""
+    if table.names is None or table.numbers is not None or len(table.names) < 2:
+        return
+    same = np.zeros(table.shape[0], bool)
+    same[counted] = True
+    for j, name in enumerate(table.names[:FEW]):
+        cells = table.cells(j)
+        if cells.values.dtype.kind not in "OU":
+            return
+        cells = distinct(cells)
+        matches = [
+            isinstance(value, str) and value.strip() == name.strip() for value in cells.values
+        ]
+        same &= cells.per_row(np.array(matches, float)) == 1
+        if not same.any():
+            return
+    warn(
+        f"X repeats its header in {rows_named(np.flatnonzero(same))}. Drop each such row, and "
+        "convert the columns that it turned into text."
+    )
+
+
+def warn_of_header_label(name: Any, classes: NDArray[Any], codes: Ints) -> None:
+    """Warn of a rare class that is the name of its column, or the one word among numbers."""
+    if len(classes) < 3 or classes.dtype.kind not in "OU":
+        return  # of two classes, one is often named as the column is: "spam", "fraud"
+    texts = [str(label).strip() for label in classes]
+    words = [k for k, text in enumerate(texts) if not re.fullmatch(r"[-+]?\d+(\.0*)?", text)]
+    for k in words:
+        is_name = isinstance(name, str) and texts[k].casefold() == name.strip().casefold()
+        if is_name or len(words) == 1:
+            rows = np.flatnonzero(codes == k)
+            if len(rows) <= max(1, len(codes) // 20 * is_name):
+                what = "the name of its column" if is_name else "its only label that is no number"
+                warn(
+                    f"y has {some([texts[k]])}, {what}, in {rows_named(rows)}, and it becomes a "
+                    "class. If that is a second header or a footer, drop it from X and y."
+                )
