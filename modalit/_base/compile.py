@@ -3,11 +3,14 @@
 import hashlib
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
+from numba.core.caching import FunctionCache
 
 __all__ = ["bare_kernel", "inner_kernel", "kernel"]
 
@@ -23,16 +26,34 @@ def digest(function: Callable[..., Any]) -> str:
     return found.hexdigest()[:8]
 
 
+class OptionalCache(FunctionCache):
+    """numba's cache, except that a damaged file or a full disk costs only the time to compile."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()  # an empty index, so that the next save mends the cache
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):  # it reads the index too, which may be beyond mending
+            super().save_overload(sig, data)
+
+
 def kernel(function: Callable[..., Any], cache: bool = True, **options: Any) -> Callable[..., Any]:
     """Compile with numba, without the interpreter lock, and cache the result where possible."""
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return np.errstate(all="ignore")(function)  # compiled arithmetic wraps round in silence
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = numba.njit(function, **options)
     if function.__module__ != "__main__":  # a notebook's cell has no file to cache beside
-        try:
+        with suppress(OSError, RuntimeError):  # no source to read, or no folder to write to
             function.__qualname__ += "_" + digest(function)  # the cache's files take this name
-            return numba.njit(function, cache=cache, **options)
-        except (OSError, RuntimeError):  # no source to read, or no folder to write to
-            pass
-    return numba.njit(function, **options)
+            if cache:
+                compiled._cache = OptionalCache(function)
+    return compiled
 
 
 # A kernel that allocates no array can do without counting references to the ones it is given.

@@ -25,14 +25,60 @@ def count_threads(n_jobs: int | None) -> int:
 
 @cache
 def native_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+    """The BLAS libraries alone: restoring a limit writes to every library of its controller."""
+    return ThreadpoolController().select(user_api="blas")
+
+
+class OneBlasThread:
+    """Hold BLAS to one thread, since a sum that it splits would depend on their number.
+
+    OpenBLAS has one limit for the whole process, so fits that overlap would each put back the
+    limit that another had set. Instead the first sets it and the last lifts it. threadpoolctl lets
+    only the thread that set a limit lift it, so a thread of its own does both.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                held, self._done = threading.Event(), threading.Event()
+                self._keeper = threading.Thread(
+                    target=self._keep, args=(held, self._done), name="modalit-blas", daemon=True
+                )
+                self._keeper.start()
+                try:
+                    held.wait()
+                except BaseException:  # Ctrl-C
+                    self._done.set()
+                    raise
+            self._users += 1
+
+    @staticmethod
+    def _keep(held: threading.Event, done: threading.Event) -> None:
+        try:
+            with native_pools().limit(limits=1):
+                held.set()
+                done.wait()
+        finally:
+            held.set()
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._done.set()
+                self._keeper.join()
+
+
+ONE_BLAS_THREAD = OneBlasThread()
 
 
 def spread(function: Callable[..., T], jobs: Sequence[tuple[Any, ...]], workers: int) -> list[T]:
     """Call `function(*job)` for each job: in threads, or on the joblib backend the user has set."""
     n_jobs = max(workers, effective_n_jobs(None))
-    # A sum that BLAS splits over threads would depend on their number.
-    with native_pools().limit(limits=1, user_api="blas"):
+    with ONE_BLAS_THREAD, native_pools().limit(limits=1):  # MKL has a limit for each thread
         pool = Parallel(n_jobs=min(n_jobs, max(1, len(jobs))), prefer="threads", batch_size=1)
         return pool(delayed(function)(*job) for job in jobs)
 

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
@@ -25,6 +25,18 @@ def helpers(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(4, os.cpu_count() or 1), "modalit")
 
 
+def offer_to_helpers(work: Callable[[], None], count: int) -> list[Future[None]]:
+    """Python closes every pool when the main thread returns. Other threads then work alone."""
+    offers = []
+    try:
+        for _ in range(count):
+            offers.append(helpers(os.getpid()).submit(work))
+    except RuntimeError as error:
+        if "shutdown" not in str(error):
+            raise
+    return offers
+
+
 def for_each(function: Callable[[Any], T], items: Sequence[Any], threads: int) -> list[T]:
     """`[function(item) for item in items]`, on up to `threads` threads, starting in order."""
     if threads == 1 or len(items) == 1:
@@ -40,7 +52,7 @@ def for_each(function: Callable[[Any], T], items: Sequence[Any], threads: int) -
             results[index] = function(item)
 
     try:
-        offers = [helpers(os.getpid()).submit(work) for _ in range(min(threads, len(items)) - 1)]
+        offers = offer_to_helpers(work, min(threads, len(items)) - 1)
         work()
         for offer in offers:
             if not offer.cancel():  # a helper that has not begun is no longer needed
