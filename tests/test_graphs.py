@@ -2,6 +2,8 @@
 
 import html
 import re
+import shutil
+import subprocess
 from itertools import combinations
 
 import matplotlib.pyplot as plt
@@ -52,6 +54,30 @@ def test_dot_keeps_text_as_text(text):
     node = re.fullmatch(rf"  n0 \[label={STRING}\];", lines[3])
     edge = re.fullmatch(rf"  n0 -> n1 \[label={STRING}\];", lines[5])
     assert as_graphviz_shows(node[1]) == as_graphviz_shows(edge[1]) == text
+
+
+LONG_TEXTS = {
+    "categories": "city in {" + ", ".join(f"'{i} {'é&long name ' * 9}'" for i in range(200)) + "}",
+    "one word": "\\" * 30_000,
+    "lines": "a\n\nb" * 400,
+}
+
+
+@pytest.mark.parametrize("name", LONG_TEXTS)
+def test_dot_writes_a_long_text_whole_in_short_strings(name):
+    text = LONG_TEXTS[name]
+    strings = re.findall(STRING, to_dot(Graph([Node(text)], [])))
+    assert max(len(string.encode()) for string in strings) < 16_000
+    shown = "".join(map(as_graphviz_shows, strings))
+    assert (shown if name == "lines" else shown.replace("\n", "")) == text
+
+
+@pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
+def test_graphviz_draws_long_texts():
+    nodes = [Node("root"), *map(Node, LONG_TEXTS.values())]
+    dot = to_dot(Graph(nodes, [Edge(0, 1), Edge(0, 2), Edge(0, 3)]))
+    svg = subprocess.check_output(["dot", "-Tsvg"], input=dot.encode()).decode()
+    assert html.unescape(svg).count("é&long name") == 200 * 9
 
 
 def test_dot_spells_out_control_characters():

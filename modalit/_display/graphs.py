@@ -1,5 +1,6 @@
 """Draw a model that is a graph, or write it in the DOT language."""
 
+import re
 import textwrap
 from collections import defaultdict
 from itertools import pairwise
@@ -36,10 +37,22 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
+LONG = 1000  # characters; escaped and in UTF-8, still far below Graphviz's 16,384 bytes a string
+PIECE = re.compile(rf".{{1,120}}(?:, |$)|.{{1,{LONG}}}?(?:, |$)|.{{{LONG}}}")
+
+
 def quoted(text: str) -> str:
-    """A DOT string that Graphviz shows as this very text."""
+    """A DOT string that Graphviz shows as this very text.
+
+    Graphviz limits the length of a string and the width of a box. So a long text is broken into
+    lines, after commas where it has them, and written as a sum of strings.
+    """
     escapes = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "&": "&amp;"}
-    return '"' + "".join(escapes.get(c, c) for c in printable(text)) + '"'
+    pieces = [text := printable(text)]
+    if len(text) > LONG:
+        *lines, last = [part for line in text.split("\n") for part in PIECE.findall(line) or [""]]
+        pieces = [*(line + "\n" for line in lines), last]
+    return " + ".join('"' + "".join(escapes.get(c, c) for c in piece) + '"' for piece in pieces)
 
 
 def to_dot(graph: Graph) -> str:
