@@ -1,11 +1,13 @@
 """A saved classifier comes back whole, and a damaged file gets an error."""
 
 import copy
+import errno
 import json
 import os
 import pickle
 import random
-from dataclasses import dataclass
+import tracemalloc
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -17,8 +19,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from modalit import ModaBoostClassifier, load, models
-from modalit._storage import file
+from modalit._storage import file, upgrade
 from modalit._storage.codec import Codec
+from modalit._storage.consistency import check_fitted
 from modalit._storage.kinds import KINDS
 from tests.saved_models.write import FOLDER, fitted_classifiers, table, write
 
@@ -148,8 +151,9 @@ def test_floats_come_back_bit_for_bit(dtype):
     assert through_json(values).tobytes() == values.tobytes()
 
 
-def test_a_random_state_goes_on_where_it_was():
-    state = np.random.RandomState(3)
+@pytest.mark.parametrize("generator", ["MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64"])
+def test_a_random_state_goes_on_where_it_was(generator):
+    state = np.random.RandomState(getattr(np.random, generator)(3))
     state.normal()
     assert_array_equal(through_json(state).normal(size=3), state.normal(size=3))
 
@@ -168,11 +172,11 @@ def test_foreign_classes_are_sent_to_pickle(path):
 
 def test_a_failed_write_leaves_the_old_file(classifiers, path, monkeypatch):
     def full_disk(descriptor):
-        raise OSError("No space left on device")
+        raise OSError(errno.ENOSPC, "No space left on device", "the draft")
 
     path.write_text("old")
     monkeypatch.setattr(os, "fsync", full_disk)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(OSError, match=r"No space.*model\.json"):
         classifiers["tree"].save(path)
     assert [entry.read_text() for entry in path.parent.iterdir()] == ["old"]
 
@@ -186,6 +190,22 @@ def test_saving_keeps_a_link_and_the_permissions(classifiers, path):
     assert link.is_symlink()
     assert path.stat().st_mode & 0o777 == 0o600
     assert load(path).certificate_.holds
+
+
+def test_a_write_protected_file_is_kept(classifiers, path):
+    path.write_text("old")
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match=r"write-protected.*model\.json"):
+        classifiers["tree"].save(path)
+    assert [entry.read_text() for entry in path.parent.iterdir()] == ["old"]
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root gives files away")
+def test_saving_keeps_the_owner(classifiers, path):
+    path.touch()
+    os.chown(path, 1234, 5678)
+    classifiers["tree"].save(path)
+    assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)
 
 
 def test_saving_needs_a_fit_and_a_place(classifiers, path):
@@ -224,6 +244,61 @@ def test_a_file_that_is_no_model(content, message, path):
     path.write_bytes(content)
     with pytest.raises(ValueError, match=f"model.json.*({message})"):
         load(path)
+
+
+@pytest.mark.parametrize("shell", ["[%s]", '{"version":1,"rows":[%s]}'])
+def test_a_large_foreign_file_is_refused_unparsed(shell, path):
+    path.write_text(shell % ("[]," * 10**7 + "[]"))
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match="another format"):
+            load(path)
+        assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 3
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_that_a_tool_has_reformatted_loads(encoding, path, monkeypatch):
+    monkeypatch.setattr(file, "BLOCK", 7)
+    path.write_text(json.dumps(document("tree"), indent=1, sort_keys=True), encoding)
+    assert_array_equal(
+        load(path).raw_score(ROWS), load(FOLDER / "format-1/tree.json").raw_score(ROWS)
+    )
+
+
+def test_an_absent_option_or_field_takes_its_default(path):
+    older = document("tree")
+    del older["params"]["n_jobs"], older["params"]["model"]["fields"]["max_leaves"]
+    del older["schema"]["fields"]["columns"][0]["fields"]["kind"]
+    path.write_text(json.dumps(older))
+    clf = load(path)
+    assert (clf.n_jobs, clf.model.max_leaves, clf.n_rounds) == (None, None, 5)
+    assert clf.model_.schema.columns[0].kind == "number"
+    del older["fitted"]["fields"]["classes"]
+    path.write_text(json.dumps(older))
+    with pytest.raises(ValueError, match=r"lacks.*classes"):
+        load(path)
+
+
+def test_a_file_takes_each_step_from_its_version_on(path, monkeypatch):
+    def step(change):
+        return lambda old: old | {"params": old["params"] | change(old["params"]["n_rounds"])}
+
+    now = upgrade.VERSION
+    monkeypatch.setattr(upgrade, "VERSION", now + 2)
+    monkeypatch.setitem(upgrade.STEPS, now, step(lambda n: {"n_rounds": n + 1}))
+    monkeypatch.setitem(upgrade.STEPS, now + 1, step(lambda n: {"n_rounds": n * 10}))
+    for version, n_rounds in (now, 60), (now + 1, 50), (now + 2, 5):
+        path.write_text(json.dumps(document("tree") | {"version": version}))
+        assert load(path).n_rounds == n_rounds
+
+
+def test_every_older_version_has_a_step_and_saved_files():
+    assert sorted(upgrade.STEPS) == list(range(1, upgrade.VERSION))
+    assert {path.parent.name for path in SAVED} == {
+        f"format-{v + 1}" for v in range(upgrade.VERSION)
+    }
 
 
 def places(node, route=()):
@@ -265,6 +340,74 @@ def test_a_class_cannot_have_a_model_of_several():
     certificate["fields"]["parts"]["parts"][0][1] = copy.deepcopy(certificate)
     with pytest.raises(ValueError, match="several scores"):
         file.from_document(nested)
+
+
+def saved_document(model, path, X=None):
+    """The file of a fresh fit, by default on a table without gaps."""
+    X = np.random.default_rng(0).normal(size=(60, 2)) if X is None else X
+    clf = ModaBoostClassifier(model, n_rounds=4, random_state=0)
+    clf.fit(X, np.arange(60) % 2 if np.ptp(X) == 0 else X.sum(axis=1) > 0).save(path)
+    return json.loads(path.read_text())
+
+
+def arrays_named(name, root):
+    return [get(root, route) for route in places(root) if route[-1] == name]
+
+
+@pytest.mark.parametrize("model", ["linear", "knn", "auto"])
+@pytest.mark.parametrize("kept", [0, 1, "zeros"])
+def test_a_model_that_has_lost_its_steps_is_refused(model, kept, path):
+    for damaged in saved_document(model, path), document(model):
+        for steps in arrays_named("steps", damaged):
+            if kept == "zeros":
+                steps["data"] = [0] * len(steps["data"])
+            else:
+                steps["shape"][0], steps["data"] = kept, steps["data"][: kept * steps["shape"][1]]
+        with pytest.raises(ValueError, match=r"rounds"):
+            file.from_document(damaged)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_certificate_that_has_lost_a_round_is_refused(name):
+    damaged = document(name)
+    for field in "risk", "promised", "edge", "compliance", "mean_weight":
+        for array in arrays_named(field, damaged):
+            array["data"].pop()
+            array["shape"][0] -= 1
+    with pytest.raises(ValueError, match="rounds, but its certificate has"):
+        file.from_document(damaged)
+
+
+@pytest.mark.parametrize(("value", "fault"), [("nan", "missing a value"), (1e6, "outside")])
+def test_a_prototype_that_was_no_training_row_is_refused(value, fault, path):
+    damaged = saved_document("knn", path)
+    [prototypes] = arrays_named("prototypes", damaged)
+    prototypes["data"][3] = value
+    with pytest.raises(ValueError, match=fault):
+        file.from_document(damaged)
+
+
+@pytest.mark.parametrize("model", ["linear", "tree", "adt", "knn", "lbp", "forest"])
+def test_a_fit_that_found_no_edge_is_a_sound_file(model, path):
+    saved_document(model, path, np.ones((60, 2)))
+    assert len(load(path).certificate_.promised) == 0
+    assert_allclose(load(path).predict_proba([[1, 1]]), 0.5)
+
+
+def test_a_new_kind_of_model_needs_only_a_score_for_each_class():
+    @dataclass(frozen=True, eq=False, repr=False)
+    class Joint(models.Model):
+        width: int
+
+        def stages(self, X):
+            yield np.zeros((len(X), self.width))
+
+    fitted = file.from_document(document("three-classes"))[1]
+    joint = Joint(fitted.model.schema, fitted.model.loss, 3)
+    for certificate in fitted.certificate, fitted.certificate[0]:
+        check_fitted(replace(fitted, model=joint, certificate=certificate))
+    with pytest.raises(ValueError, match="other classes"):
+        check_fitted(replace(fitted, model=replace(joint, width=4)))
 
 
 def test_only_listed_kinds_are_built_and_only_so_deep():
@@ -335,7 +478,7 @@ def is_refused(damaged, encoded, path):
 def test_a_damaged_file_is_refused_or_still_works(name, path):
     original, rng = document(name), random.Random(name)
     routes = list(places(original))
-    encoded = file.from_document(original).model_.schema.encode(ROWS)
+    encoded = file.from_document(original)[1].model.schema.encode(ROWS)
     slow = name == "custom-loss" or name.startswith("three-classes")
     copies = [damage(original, routes, rng) for _ in range(30 if slow else 100)]
     copies += [] if slow else reshaped(original, routes)

@@ -41,7 +41,10 @@ def array_to_json(array: NDArray[Any]) -> tuple[str, list[Any]]:
 
 
 def array_from_json(name: str, data: list[Any]) -> NDArray[Any]:
-    """The flat array of these entries. Each must fit the type as it stands."""
+    """The flat array of these entries. Each must fit the type as it stands.
+
+    NumPy by itself would turn 1.5 into the index 1, or the text "7" into a number.
+    """
     if name == "bytes":
         return np.array(list(map(bytes.fromhex, array_from_json("str", data).tolist())), bytes)
     require(DTYPE.fullmatch(name), f"{name!r:.40} is not a type of array")

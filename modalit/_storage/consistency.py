@@ -1,10 +1,15 @@
-"""Checks between the parts of a fitted classifier. Each part has already checked itself."""
+"""Checks between the parts of a fitted classifier. Each part has already checked itself.
+
+Every model must give finite scores, as many as its classes need. The closer checks name the kinds
+that they know, so a new kind of model passes them until it is added here.
+"""
 
 from typing import Any
 
 import numpy as np
 
-from modalit._boosting.certificate import Certificates
+from modalit._base.types import Matrix
+from modalit._boosting.certificate import Certificate, Certificates
 from modalit._boosting.model import Model
 from modalit._fitting.blend_model import BlendModel
 from modalit._fitting.per_class import PerClass
@@ -12,25 +17,81 @@ from modalit._noise.audit import Audit
 from modalit._noise.fitted import Fitted
 from modalit._storage.arrays import require
 from modalit._tables.limits import MAX_CLASSES
+from modalit.models._bumps import BumpsModel
+from modalit.models._design import GAP, NUMBER, Design
+from modalit.models._forest_model import ForestModel
+from modalit.models._linear import LinearModel
+from modalit.models._prototypes import NeighborsModel
+from modalit.models._split_model import SplitModel
 
 __all__ = ["check_fitted"]
 
 
-def count_scores(model: Model, certificate: Any, class_names: tuple[str, ...]) -> int:
-    """How many scores a model gives each row, if it and its certificate have matching parts."""
+ONE_BOOSTER = (LinearModel, NeighborsModel, BumpsModel, SplitModel, ForestModel)
+
+
+def blank_row(model: Model) -> Matrix:
+    """A row that every model can score: all of it is missing."""
+    return np.full((1, len(model.schema.columns)), np.nan)
+
+
+def count_scores(model: Model) -> int:
+    scores = model.walk(blank_row(model))
+    require(np.isfinite(scores).all(), "the model gives scores that are not finite")
+    return scores.size
+
+
+def check_rounds(model: Model, certificate: Certificate) -> None:
+    """A booster has one stage for each certified round: none, if the first had no edge."""
+    certified, stages = len(certificate.promised), sum(1 for _ in model.stages(blank_row(model)))
+    agree = stages == certified if isinstance(model, ONE_BOOSTER) else stages or not certified
+    require(agree, f"the model has {stages} rounds, but its certificate has {certified}")
+    if certified and isinstance(model, LinearModel | NeighborsModel | BumpsModel):
+        require(model.steps.any(), "the model's steps are all zero, but it has certified rounds")
+
+
+def check_prototypes(prototypes: Matrix, design: Design) -> None:
+    """Prototypes are training rows, and the design records the range and the gaps of those."""
+    may_be_missing = np.ones(prototypes.shape[1], bool)
+    may_be_missing[design.source[design.factor > 0]] = False
+    may_be_missing[design.source[design.level == GAP]] = True
+    gaps = np.isnan(prototypes).any(axis=0)
+    require(may_be_missing[gaps].all(), "a prototype is missing a value that no training row was")
+    numbers = (design.level == NUMBER) & (design.factor > 0)
+    values = prototypes[:, design.source[numbers]]
+    outside = np.isfinite(values) & (
+        (values < design.low[numbers]) | (values > design.high[numbers])
+    )
+    require(not outside.any(), "a prototype lies outside the range of the training rows")
+
+
+def check_model(model: Model, certificate: Any, class_names: tuple[str, ...]) -> None:
+    """Walk a model and its certificate together, down to each booster."""
     if isinstance(model, PerClass):
         require(model.class_names == class_names, "the models are not those of the classes")
         parts = dict(zip(class_names, model.models, strict=True))
     else:
         parts = model.members if isinstance(model, BlendModel) else {}
-    certified = certificate.parts if isinstance(certificate, Certificates) else {}
-    require(list(certified) == list(parts), "the certificates are not those of the models")
-    counts = {count_scores(parts[name], certified[name], class_names) for name in parts}
-    if isinstance(model, PerClass):
-        require(counts == {1}, "the model of one class gives several scores")
-        return len(class_names)
-    require(len(counts) <= 1, "the members of a blend give different numbers of scores")
-    return max(counts, default=1)
+    if parts or isinstance(model, ONE_BOOSTER):
+        certified = certificate.parts if isinstance(certificate, Certificates) else {}
+        require(list(certified) == list(parts), "the certificates are not those of the models")
+    for name, part in parts.items():
+        check_model(part, certificate.parts[name], class_names)
+        if isinstance(model, PerClass):
+            require(count_scores(part) == 1, "the model of one class gives several scores")
+        else:
+            check_width(part, len(class_names))
+    if isinstance(certificate, Certificate):
+        check_rounds(model, certificate)
+    if isinstance(model, NeighborsModel):
+        check_prototypes(model.prototypes, model.design)
+
+
+def check_width(model: Model, n_classes: int) -> None:
+    """A score for each class, or one for the second of two."""
+    n_scores = count_scores(model)
+    fits = n_scores == n_classes or (n_scores, n_classes) == (1, 2)
+    require(fits, "the model is for other classes")
 
 
 def check_audit(audit: Audit, n_classes: int) -> None:
@@ -50,8 +111,8 @@ def check_fitted(fitted: Fitted) -> None:
     require(classes.ndim == 1 and 2 <= len(classes) <= MAX_CLASSES, "too few or too many classes")
     names = tuple(map(str, classes))
     require(len(set(names)) == len(set(classes)) == len(names), "a class is listed twice")
-    n_scores = count_scores(fitted.model, fitted.certificate, names)
-    require(n_scores == (len(names) if len(names) > 2 else 1), "the model is for other classes")
+    check_model(fitted.model, fitted.certificate, names)
+    check_width(fitted.model, len(names))
     require(noise.shape == (len(names), len(names)), "the noise matrix is for other classes")
     is_stochastic = ((noise >= 0) & (noise <= 1)).all() and np.allclose(noise.sum(axis=1), 1)
     require(is_stochastic, "a row of the noise matrix is no distribution")

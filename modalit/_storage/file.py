@@ -1,17 +1,18 @@
 """Write a fitted classifier as one JSON file, and read it back."""
 
+import codecs
 import json
 import os
-import shutil
+import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
-from uuid import uuid4
+from typing import Any, BinaryIO, TypeVar
 
 from modalit._noise.fitted import Fitted
 from modalit._storage.arrays import MAX_BYTES, require
 from modalit._storage.codec import Codec, require_keys
 from modalit._storage.consistency import check_fitted
+from modalit._storage.disk import write_atomically
 from modalit._storage.kinds import KINDS
 from modalit._storage.losses import loss_from_json, loss_to_json
 from modalit._storage.upgrade import FORMAT, VERSION, upgrade
@@ -21,6 +22,7 @@ __all__ = ["read_model_file", "write_model_file"]
 
 
 T = TypeVar("T")
+BLOCK = 2**20  # bytes; a file of one block is cheap to parse, whatever it holds
 # What a constructor may raise when it is handed the wrong parts.
 FAULTS = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RuntimeError,
           OSError)  # fmt: skip
@@ -51,25 +53,6 @@ def from_document(document: Any) -> tuple[dict[str, Any], Fitted]:
     return {name: codec.decode(value) for name, value in document["params"].items()}, fitted
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Whatever happens, `path` keeps its old content or has all of the new."""
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"There is no folder {str(path.parent)!r} to save into.")
-    if path.exists() and not path.is_file():
-        raise OSError(f"{str(path)!r} is a folder or a device. Give the path of a file.")
-    draft = path.with_name(f".modalit-{uuid4().hex}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, draft)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def write_model_file(path: str | os.PathLike[str], params: dict[str, Any], fitted: Fitted) -> None:
     """Save the parameters and the fitted state of a classifier."""
     check_fitted(fitted)
@@ -97,6 +80,23 @@ def strict_json(content: bytes) -> Any:
         raise ValueError("it is nested too deep") from None
 
 
+def may_be_ours(file: BinaryIO) -> bool:
+    """Whether a file is a JSON object that names our format, in the memory of one block.
+
+    The name may be anywhere, since a tool that reformats JSON may sort its keys.
+    """
+    head = file.read(BLOCK)
+    decoder = codecs.getincrementaldecoder(json.detect_encoding(head))("replace")
+    text = decoder.decode(head)
+    if not text.lstrip().startswith("{"):
+        return False
+    while not re.search(rf'"format"\s*:\s*"{FORMAT}"', text):
+        if not (block := file.read(BLOCK)):
+            return False
+        text = text[-256:] + decoder.decode(block)
+    return True
+
+
 def read_model_file(
     path: str | os.PathLike[str], build: Callable[[dict[str, Any], Fitted], T]
 ) -> T:
@@ -105,6 +105,9 @@ def read_model_file(
         try:
             size = os.fstat(file.fileno()).st_size
             require(size <= MAX_BYTES, f"it is larger than the limit of {MAX_BYTES:,} bytes")
+            if size > BLOCK:
+                require(may_be_ours(file), "it is another format")
+                file.seek(0)
             return build(*from_document(upgrade(strict_json(file.read(size)))))
         except FAULTS as error:
             fault = str(error).rstrip(".")

@@ -39,11 +39,30 @@ def in_zone(utc: Any, name: str | int | None) -> Any:
     return utc.tz_localize("UTC").tz_convert(zone)
 
 
-def random_state(keys: Any, position: int, has_gauss: int, gauss: float) -> np.random.RandomState:
-    require(0 <= position <= len(flat(keys)) == 624, "a random state is out of range")
-    state = np.random.RandomState(0)
-    state.set_state(("MT19937", keys, position, has_gauss, gauss))
-    return state
+GENERATORS = ("PCG64", "PCG64DXSM", "Philox", "SFC64")  # NumPy's, beside the Mersenne Twister
+
+
+def random_state_parts(random: np.random.RandomState) -> tuple[Any, ...]:
+    state: Any = random.get_state(legacy=False)
+    if state["bit_generator"] == "MT19937":
+        return tuple(random.get_state())[1:]
+    if state["bit_generator"] not in GENERATORS:
+        raise TypeError("A model file holds only NumPy's own random generators. Use pickle.")
+    return (state,)
+
+
+def random_state(*parts: Any) -> np.random.RandomState:
+    """NumPy does not check the position in a generator's buffer, so we do."""
+    if len(parts) == 1:
+        [state] = parts
+        require(state["bit_generator"] in GENERATORS, "a random state has an unknown generator")
+        require(0 <= state.get("buffer_pos", 0) <= 4, "a random state is out of range")
+        random = np.random.RandomState(getattr(np.random, state["bit_generator"])(0))
+    else:
+        require(0 <= parts[1] <= len(flat(parts[0])) == 624, "a random state is out of range")
+        random, state = np.random.RandomState(0), ("MT19937", *parts)
+    random.set_state(state)
+    return random
 
 
 def entries(index: Any) -> Any:
@@ -95,7 +114,7 @@ def forms() -> dict[str, Form]:
             lambda ordinal, freq: pd.Period(ordinal=ordinal, freq=freq),
         ),
         "interval": Form(pd.Interval, lambda i: (i.left, i.right, i.closed), pd.Interval),
-        "random state": Form(np.random.RandomState, lambda s: s.get_state()[1:], random_state),
+        "random state": Form(np.random.RandomState, random_state_parts, random_state),
         "range index": Form(
             pd.RangeIndex,
             lambda i: (i.start, i.stop, i.step, i.name),
