@@ -47,7 +47,7 @@ def kernel(function: Callable[..., Any], cache: bool = True, **options: Any) -> 
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return np.errstate(all="ignore")(function)  # compiled arithmetic wraps round in silence
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = numba.njit(function, **options)
+    compiled: Any = numba.njit(function, **options)
     if function.__module__ != "__main__":  # a notebook's cell has no file to cache beside
         with suppress(OSError, RuntimeError):  # no source to read, or no folder to write to
             function.__qualname__ += "_" + digest(function)  # the cache's files take this name

@@ -57,7 +57,7 @@ def separator_advice(name: Any, cells: Iterable[Any] = ()) -> str:
 
 def check_separator(X: Any, y: Any) -> None:
     """Raise if a file was read as one column, and that leaves `X` with nothing to learn from."""
-    shape = getattr(X, "shape", ())
+    shape: Any = getattr(X, "shape", ())
     if len(shape) != 2 or hasattr(X, "tocsr"):
         return
     if shape[1] == 0:  # the one column was taken for the labels
