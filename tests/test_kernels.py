@@ -275,7 +275,7 @@ def install(tmp_path):
     """The kernels' decorator, installed with one kernel that calls another in a second file."""
     package = tmp_path / "modalit"
     package.mkdir()
-    shutil.copy(Path(modalit.__file__).parent / "_kernels" / "compile.py", package)
+    shutil.copy(Path(modalit.__file__).parent / "_base" / "compile.py", package)
     head = "from modalit.compile import kernel\n"
     (package / "__init__.py").touch()
     (package / "inner.py").write_text(f"{head}@kernel\ndef inner(): return 1")

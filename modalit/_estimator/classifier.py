@@ -24,6 +24,7 @@ from modalit._noise.audit import Audit, list_suspects, with_users_rows
 from modalit._noise.fitted import Fitted, solve
 from modalit._storage.file import write_model_file
 from modalit._tables.labels import encode_known_labels, read_labels, read_weights
+from modalit._tables.mistakes import check_separator, warn_if_misaligned
 from modalit._tables.rows import count_rows
 from modalit._tables.schema import Schema
 
@@ -126,6 +127,9 @@ class ModaBoostClassifier(ClassifierMixin, BaseEstimator):
         self._check_options()
         check_validation(X_val, y_val, self.early_stopping)
         model = resolve_model(self.model)
+        check_separator(X, y)
+        warn_if_misaligned(X, y=y, sample_weight=sample_weight)
+        warn_if_misaligned(X_val, y_val=y_val)
         weight = read_weights(sample_weight, count_rows(X))
         task = self._read_task(X, y, weight, X_val, y_val)
         task = replace(task, stop_early=stops_early(task, model, self.early_stopping))

@@ -1,6 +1,6 @@
 """More than two classes: one booster for each, against the rest.
 
-From the chapter book/practice/classifier.md (fingerprint e281405a).
+From the chapter book/practice/classifier.md (fingerprint d8a182f1).
 """
 
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ __all__ = ["PerClass", "class_probabilities", "stages_in_step"]
 
 def class_probabilities(loss: Loss, H: Floats) -> Floats:
     """One column for each class, from the one score of two classes or the scores of more."""
-    p = loss.inverse_link(H.reshape(len(H), -1))
+    p = loss.inverse_link(H if H.ndim == 2 else H[:, None])
     if p.shape[1] == 1:
         return np.hstack([1 - p, p])
     p = p + 1e-300  # a bounded link can give every class zero

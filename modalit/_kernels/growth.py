@@ -79,12 +79,13 @@ def grow(
         if gain[leaf] <= 0:
             break
         split, column = splits[count - 1], leaves.column[leaf]
-        split.gain, split.leaf, split.column = gain[leaf] / scale * work.unit / scale, leaf, column
+        split["gain"] = gain[leaf] / scale * work.unit / scale
+        split["leaf"], split["column"] = leaf, column
         for byte in range(32):
-            split.passes[byte] = 0
+            split["passes"][byte] = 0
         for b in range(bins.grid.starts[column + 1] - bins.grid.starts[column]):
             work.passes[b] = leaves.passes[leaf, b]
-            split.passes[b >> 3] |= leaves.passes[leaf, b] << (b & 7)
+            split["passes"][b >> 3] |= leaves.passes[leaf, b] << (b & 7)
         # Count the rows of the lighter child. What remains of the parent's sums is the other's.
         passed, failed = leaves.mass[leaf, 0], leaves.mass[leaf, 1]
         light, heavy = (leaf, count) if passed < failed else (count, leaf)

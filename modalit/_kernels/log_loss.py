@@ -33,7 +33,7 @@ def exp_of_minus(x: float) -> float:
     even = odd = 0.0
     for n in range(6, -1, -1):  # two short chains of operations run faster than a long one
         even, odd = even * (r * r) + EXP_SERIES[2 * n], odd * (r * r) + EXP_SERIES[2 * n + 1]
-    return 0.0 if x > 708 else (even + r * odd) * as_float((1023 - np.int32(k)) << 52)
+    return 0.0 if x > 708 else (even + r * odd) * as_float(np.int64(1023 - np.int32(k)) << 52)
 
 
 @inlined

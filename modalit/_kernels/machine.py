@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -62,3 +62,7 @@ def as_float(typing: Any, bits: Any) -> Any:
         return builder.bitcast(args[0], ir.DoubleType())
 
     return types.float64(types.int64), generate
+
+
+if config.DISABLE_JIT:  # type: ignore[attr-defined]
+    from modalit._base.interpreted import as_float, give_way, prefetch, swap_if

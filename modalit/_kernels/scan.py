@@ -16,15 +16,20 @@ __all__ = ["Search", "make_search", "scan_columns", "unpack"]
 
 def unpack(cell: Any) -> tuple[Any, Any]:
     """The residual and the weight in a cell: the parts of a complex, or halves of an int64."""
+    return parts(cell) if isinstance(cell, complex) else halves(cell)
+
+
+def parts(cell: Any) -> tuple[Any, Any]:
     return cell.real, cell.imag
+
+
+def halves(cell: Any) -> tuple[Any, Any]:
+    return np.float32(np.int32(cell >> 32)), np.float32(np.int32(cell))
 
 
 @overload(unpack)
 def compile_unpack(cell: Any) -> Any:
-    def halves(cell: Any) -> tuple[Any, Any]:
-        return np.float32(np.int32(cell >> 32)), np.float32(np.int32(cell))
-
-    return unpack if isinstance(cell, types.Complex) else halves
+    return parts if isinstance(cell, types.Complex) else halves
 
 
 class Search(NamedTuple):
