@@ -1,6 +1,7 @@
 """Slips between a file and `fit` get a message that names them, and sound input gets none."""
 
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -82,6 +83,28 @@ def test_a_repeated_header_is_named_by_its_row():
     )
 
 
+@pytest.mark.parametrize(
+    ("above", "message"),
+    [("Sizes,,Outcome", "second header in row 0: 'a', 'b'"), ("sep=,", "Excel.*skiprows=1")],
+)
+def test_a_line_above_the_header_is_named(above, message):
+    table = pd.read_csv(io.StringIO(f"{above}\n{TABLE.to_csv(index=False)}"))
+    assert re.search(message, messages(fit, table.iloc[:, :-1], table.iloc[:, -1]))
+
+
+def test_a_rare_first_category_is_no_header():
+    fit(
+        pd.DataFrame({"u": ["rare"] + ["p", "q"] * 30, "v": ["p"] + ["p", "q"] * 30}),
+        [0, *(y == "no")],
+    )
+
+
+def test_labels_from_an_empty_last_column_are_named():
+    table = pd.read_csv(io.StringIO(TABLE.to_csv(index=False).replace("\n", ",\n")))
+    with pytest.raises(ValueError, match=r"60 of 60 rows.*right column"):
+        fit(table.iloc[:, :-1], table.iloc[:, -1])
+
+
 def test_a_row_of_units_is_named():
     table = pd.read_csv(io.StringIO("a,b,label\ncm,kg,code\n" + "1.5,2,0\n2.5,3,1\n3.5,4,1\n" * 9))
     said = messages(fit, table[["a", "b"]], table["label"])
@@ -94,7 +117,9 @@ def test_a_true_class_may_have_the_name_of_its_column(labels):
     assert "spam" in fit(X, pd.Series(labels, name="spam")).classes_
 
 
-@pytest.mark.parametrize("twin", ["Paris.", "Ｐａｒｉｓ", "PARIS", "Pa ris", "Paris。"])
+@pytest.mark.parametrize(
+    "twin", ["Paris.", "Ｐａｒｉｓ", "PARIS", "Pa ris", "Paris。", "Pa\u200bris"]
+)
 def test_names_that_look_alike_are_kept_apart_and_named(twin):
     names = ["Paris", twin, "Oslo"]
     for said in messages(Schema.infer, {"c": names}), messages(read_labels, names, np.ones(3)):

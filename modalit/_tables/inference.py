@@ -125,7 +125,7 @@ def look_alike(names: Iterable[str]) -> list[str]:
     groups = defaultdict(list)
     for name in names:
         plain = unicodedata.normalize("NFKC", name).casefold()
-        groups[re.sub(r"[\s\u200b\ufeff]", "", plain).rstrip(".。")].append(name)
+        groups[re.sub(r"[\s\0\u200b\ufeff]", "", plain).rstrip(".。")].append(name)
     return [name for group in groups.values() if len(group) > 1 for name in group]
 
 

@@ -91,7 +91,10 @@ def used_labels(y: Any, counted: Bools, name: str) -> tuple[NDArray[Any], Ints]:
             values if values.dtype.kind == "f" else np.zeros(len(values)),
         )
     if (bad := np.append(missing, True)[codes] & counted).any():
-        raise ValueError(f"{name} is missing in {count_and_first(bad)}. Drop those rows.")
+        cure = "Drop those rows. In a file they may be a title, a row of units or a total."
+        if bad.sum() == counted.sum():
+            cure = "Check that it is the right column: a separator that ends a line adds one."
+        raise ValueError(f"{name} is missing in {count_and_first(bad)}. {cure}")
     fractional = np.isinf(numbers) | (numbers != np.round(numbers))
     if fractional.any() and (bad := fractional[codes] & counted).any():
         raise ValueError(

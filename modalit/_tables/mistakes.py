@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from modalit._base.types import Bools, Ints
 from modalit._tables.limits import FEW, some, warn
-from modalit._tables.rows import Table, distinct, open_table
+from modalit._tables.rows import Cells, Table, distinct, open_table
 from modalit._tables.values import NOTATIONS, category_name, read_text
 
 __all__ = [
@@ -80,27 +80,56 @@ def rows_named(rows: Ints) -> str:
     return f"row{'s' * (len(rows) > 1)} {some(rows[:6].tolist())} (from 0)"
 
 
+def text_columns(table: Table) -> list[Cells]:
+    """The first few columns, if all are text, as a header among the rows makes them. Else none."""
+    columns = []
+    for j in range(min(FEW, table.shape[1])):
+        if (cells := table.cells(j)).values.dtype.kind not in "OU":
+            return []
+        columns.append(cells)
+    return list(map(distinct, columns))
+
+
+def repeats_name(cells: Cells, name: str) -> Bools:
+    matches = [isinstance(value, str) and value.strip() == name.strip() for value in cells.values]
+    return cells.per_row(np.array(matches, float)) == 1
+
+
+def starts_with_a_name(cells: Cells) -> bool:
+    """Whether the first cell is a word of its own, above a few common values or above numbers."""
+    assert cells.codes is not None
+    first, second = (category_name(cells.values[k]) if k >= 0 else "" for k in cells.codes[:2])
+    if not first[:1].isalpha() or np.count_nonzero(cells.codes == cells.codes[0]) > 1:
+        return False
+    is_common = np.count_nonzero(np.bincount(cells.codes + 1)[1:] == 1) == 1
+    return bool(is_common) or second[:1].isdigit()
+
+
 def warn_of_header_row(table: Table, counted: Bools | slice) -> None:
-    """Warn of rows that repeat the names of the columns, as joining two files leaves them."""
-    if table.names is None or table.numbers is not None or len(table.names) < 2:
+    """Warn of a header among the rows: repeated where files were joined, or a second one."""
+    if table.names and table.names[0].lower().startswith("sep="):
+        warn(
+            "The header of X is Excel's line 'sep=', so its true header has become a row. Read "
+            "the file again with skiprows=1."
+        )
+    if table.names is None or table.numbers is not None or len(columns := text_columns(table)) < 2:
         return
-    same = np.zeros(table.shape[0], bool)
-    same[counted] = True
-    for j, name in enumerate(table.names[:FEW]):
-        cells = table.cells(j)
-        if cells.values.dtype.kind not in "OU":
-            return
-        cells = distinct(cells)
-        matches = [
-            isinstance(value, str) and value.strip() == name.strip() for value in cells.values
-        ]
-        same &= cells.per_row(np.array(matches, float)) == 1
-        if not same.any():
-            return
-    warn(
-        f"X repeats its header in {rows_named(np.flatnonzero(same))}. Drop each such row, and "
-        "convert the columns that it turned into text."
-    )
+    counts = np.zeros(table.shape[0], bool)
+    counts[counted] = True
+    same = np.logical_and.reduce([counts, *map(repeats_name, columns, table.names)])
+    if same.any():
+        warn(
+            f"X repeats its header in {rows_named(np.flatnonzero(same))}. Drop each such row from "
+            "X and y, and convert the columns that it turned into text."
+        )
+    elif len(counts) > FEW and counts[0]:
+        named = [cells for cells in columns if starts_with_a_name(cells)]
+        if len(named) >= max(2, 0.75 * len(columns)):
+            words = [cells.values[cells.codes[0]] for cells in named if cells.codes is not None]
+            warn(
+                f"X has what looks like a second header in row 0: {some(words)}. Its label counts "
+                "as a class. Read the file again with header=1, or with skiprows=[1]."
+            )
 
 
 def warn_of_header_label(name: Any, classes: NDArray[Any], codes: Ints) -> None:
