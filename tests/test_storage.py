@@ -466,7 +466,7 @@ def is_refused(damaged, encoded, path):
         return True
     model = clf.model_
     rows = encoded[:, : len(model.schema.columns)].copy()
-    assert clf._proba(model.walk(rows)).shape == (len(rows), len(clf.classes_))
+    assert clf._fitted.probabilities(model.walk(rows)).shape == (len(rows), len(clf.classes_))
     assert all(len(stage) == len(rows) for stage in model.stages(rows))
     assert clf.feature_importances_.shape == (clf.n_features_in_,)
     assert repr(model) and repr(clf.certificate_)

@@ -102,7 +102,7 @@ def starts_with_a_name(cells: Cells) -> bool:
     if not first[:1].isalpha() or np.count_nonzero(cells.codes == cells.codes[0]) > 1:
         return False
     is_common = np.count_nonzero(np.bincount(cells.codes + 1)[1:] == 1) == 1
-    return bool(is_common) or second[:1].isdigit()
+    return bool(is_common) or second.lstrip("+-")[:1].isdigit()
 
 
 def warn_of_header_row(table: Table, counted: Bools | slice) -> None:
