@@ -57,17 +57,29 @@ def distinct(values: Matrix, weight: Floats | None) -> tuple[Matrix, Floats | In
 
 
 def thresholds(values: Matrix, running: Floats | Ints, max_bins: int) -> Floats:
-    """Every gap between the values if the bins allow, or else gaps at even steps of weight."""
+    """Every gap between the values if the bins allow, or else the wide ones and even steps."""
     if len(values) <= max_bins:
         gaps: Ints = np.arange(len(values) - 1)
     else:
+        wide = wide_gaps(values, running, max_bins // 16)
+        max_bins -= len(wide)
         gaps = even_steps(running, max_bins)
         if len(gaps) < max_bins - 1:  # a heavy value took several steps, and can use only one bin
             mass = np.diff(running, prepend=0).astype(float)
             for _ in range(8):
                 np.minimum(mass, mass.sum() / max_bins, out=mass)
             gaps = even_steps(mass.cumsum(), max_bins)
+        gaps = np.union1d(gaps, wide) if len(wide) else gaps
     return between(values[gaps].astype(float), values[gaps + 1].astype(float))
+
+
+def wide_gaps(values: Matrix, running: Floats | Ints, most: int) -> Ints:
+    """Gaps wider than the middle half of the values. Beyond one may lie a class of a few rows."""
+    with np.errstate(all="ignore"):
+        widths = np.diff(values)
+        gaps = np.flatnonzero(widths > values[3 * len(values) // 4] - values[len(values) // 4])
+    gaps = gaps[np.minimum(running[gaps], running[-1] - running[gaps]) >= 3]
+    return gaps[np.argsort(-widths[gaps], kind="stable")[:most]]
 
 
 def even_steps(running: Floats | Ints, max_bins: int) -> Ints:

@@ -1,6 +1,6 @@
 """The alternating decision tree.
 
-From the chapter book/models/alternating.md (fingerprint 99598261).
+From the chapter book/models/alternating.md (fingerprint 7fde9e25).
 """
 
 import heapq
@@ -9,17 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from modalit._base.options import check_number
 from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.protocol import Architecture, Round, Sample
 from modalit._kernels.splits import Test, partition
 from modalit.models._split_model import SplitModel, check_array, counted
-from modalit.models._splitting import (
-    Offer,
-    SplitOracle,
-    check_count,
-    leaf_minimum,
-    penalty,
-)
+from modalit.models._splitting import Offer, SplitOracle, leaf_minimum, penalty
 
 __all__ = ["AlternatingModel", "AlternatingTree"]
 
@@ -67,7 +62,7 @@ class AlternatingOracle(SplitOracle):
     def choose(self, residual: Floats) -> tuple[Offer, Ints]:
         likeliest = heapq.nlargest(4, self.merits, key=self.merits.__getitem__)
         offer = self.best_node({0, next(iter(self.merits)), *likeliest}, residual)
-        if offer.test is None:
+        if not offer.gain:
             offer = self.best_node(self.merits, residual)
         return offer, self.rows_of(offer.node)
 
@@ -75,13 +70,12 @@ class AlternatingOracle(SplitOracle):
         round_ = super().propose(residual)
         if round_ is None or round_.rows is None:
             return round_
-        offer, _, sides = self.proposed
-        if any(residual[side].min() >= 0 or residual[side].max() <= 0 for side in sides):
+        if any(residual[side].min() >= 0 or residual[side].max() <= 0 for side in self.sides):
             round_ = round_._replace(l2=self.pure_l2)
-        if self.least_J(residual, 1.0) <= offer.J:
+        if self.least_J(residual, 1.0) <= self.taken.J:
             return round_
         h, part = np.zeros(len(residual)), np.zeros(len(residual), int)
-        h[round_.rows], part[sides[1]] = 1.0, 1
+        h[round_.rows], part[round_.rows] = 1.0, round_.part
         return round_._replace(rows=None, h=h, part=part)  # the same steps, counted at the root
 
     def has_edge(self, squared_correlation: float, mass: float) -> bool:
@@ -98,7 +92,7 @@ class AlternatingOracle(SplitOracle):
 
     def model(self) -> "AlternatingModel":
         parents, splitters = np.array(self.parents, int), np.array(self.splitters, int)
-        return AlternatingModel(*self.fields(), parents, splitters)
+        return AlternatingModel(*self.fields(), parents, splitters, constants=tuple(self.constants))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -118,16 +112,13 @@ class AlternatingModel(SplitModel):
     def _test_of_round(self) -> Ints:
         return self.splitters
 
-    def stages(self, X: Matrix) -> Iterator[Floats]:
-        score = np.full(len(X), self.root)
-        if self.root:
-            yield score.copy()
-        for k, leverage in zip(self.splitters, self.leverage, strict=True):
+    def _sides(self, X: Matrix) -> Iterator[tuple[Ints, Ints]]:
+        for k in self.splitters:
             rows = np.arange(len(X))
             for above, side in path_to(self.parents[k], self.parents):
                 rows = rows[self.tests[above].holds(X, rows) != side]
-            score[rows] += np.where(self.tests[k].holds(X, rows), *leverage)
-            yield score.copy()
+            passes = self.tests[k].holds(X, rows)
+            yield rows[passes], rows[~passes]
 
     def _term(self, node: int) -> str:
         conditions = [self._condition(2 * k + 1 + side) for k, side in path_to(node, self.parents)]
@@ -188,7 +179,7 @@ class AlternatingTree(Architecture):
     _validate_by_square_loss = True  # as for a tree
 
     def start(self, sample: Sample) -> AlternatingOracle:
-        check_count("max_depth", self.max_depth)
+        check_number("max_depth", self.max_depth, 1, whole=True, optional=True)
         min_mass, l2 = leaf_minimum(self.min_samples_leaf, sample), penalty(self.l2, sample)
         pure_l2 = max(l2, 0.5) if self.l2 is None else l2
         return AlternatingOracle(sample, min_mass, l2, pure_l2, self.max_depth or np.inf)

@@ -1,6 +1,6 @@
 """The labelled branching program.
 
-From the chapter book/models/branching.md (fingerprint 43f6bfcc).
+From the chapter book/models/branching.md (fingerprint d094325b).
 """
 
 from collections.abc import Iterable
@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from modalit._base.options import check_number
 from modalit._base.types import Floats, Ints
 from modalit._boosting.protocol import Architecture, Sample
 from modalit._kernels.splits import Test
 from modalit.models._split_model import SplitModel, check_array, counted
-from modalit.models._splitting import Offer, check_count, leaf_minimum, penalty
-from modalit.models._tree import LeafOracle
+from modalit.models._splitting import Offer, leaf_minimum, penalty
+from modalit.models._tree import LeafOracle, best_offer
 
 __all__ = ["BranchingModel", "BranchingProgram"]
 
@@ -57,21 +58,36 @@ class BranchingOracle(LeafOracle):
         terms = G * passes, S * passes, G * ~passes, S * ~passes, np.abs(G)
         return np.array([np.add.reduceat(term, starts) for term in terms])
 
-    def choose(self, residual: Floats) -> tuple[Offer, Ints] | None:
-        leaves, least_J = list(self.leaves), self.least_J(residual, 1 / len(self.leaves))
-        offer = self.best_leaf(residual, least_J)
-        if offer is None or offer.test is None:
-            return None
+    def merge(self, offer: Offer, least_J: float, residual: Floats) -> tuple[Offer, Ints]:
+        """A leaf's offer, widened to the leaves that can share its test."""
+        leaves, self.merged = list(self.leaves), [offer.node]
+        alone, is_full = (offer, self.leaves[offer.node]), len(leaves) >= self.max_width
+        if offer.test is None:
+            return alone
         group = gather(
             self.sums_by_leaf(offer.test, residual),
             first=leaves.index(offer.node),
             least_J=min(least_J, offer.J * (1 - 1e-9)),
-            at_least=1 if len(leaves) < self.max_width else 2,
+            at_least=2 if is_full else 1,
             damping=self.sample.loss.kappa * self.l2,
         )
-        self.merged = [leaves[i] for i in group]
-        rows = np.sort(np.concatenate([self.leaves[leaf] for leaf in self.merged]), kind="stable")
-        return offer if len(group) == 1 else self.offer(offer.node, rows, residual), rows
+        rows = np.sort(np.concatenate([self.leaves[leaves[i]] for i in group]), kind="stable")
+        shared = offer if len(group) == 1 else self.offer(offer.node, rows, residual)
+        if shared.test is not None:
+            self.merged = [leaves[i] for i in group]
+            return shared, rows
+        # The union has no test. At full width, all that this leaf can still take is a constant.
+        return (self.constant(offer.node, alone[1], residual), alone[1]) if is_full else alone
+
+    def choose(self, residual: Floats) -> tuple[Offer, Ints] | None:
+        least_J = self.least_J(residual, 1 / len(self.leaves))
+        offer, untried = self.best_leaf(residual, least_J), dict(self.offers)
+        while offer is not None:
+            choice = self.merge(untried.pop(offer.node), least_J, residual)
+            if choice[0].gain:
+                return choice
+            offer = best_offer(untried.values(), least_J)
+        return None
 
     def grow(self, node: int, test: Test, passed: Ints, failed: Ints) -> None:
         for leaf in self.merged:
@@ -80,7 +96,8 @@ class BranchingOracle(LeafOracle):
         self.split_leaves(self.merged, test, passed, failed)
 
     def model(self) -> "BranchingModel":
-        return BranchingModel(*self.fields(), np.array(self.successors))
+        successors = np.array(self.successors)
+        return BranchingModel(*self.fields(), successors, constants=tuple(self.constants))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -152,7 +169,7 @@ class BranchingProgram(Architecture):
     _validate_by_square_loss = True  # as for a tree
 
     def start(self, sample: Sample) -> BranchingOracle:
-        check_count("max_width", self.max_width, least=2)
+        check_number("max_width", self.max_width, 2, whole=True, optional=True)
         min_mass, l2 = leaf_minimum(self.min_samples_leaf, sample), penalty(self.l2, sample)
         return BranchingOracle(sample, min_mass, l2, self.max_width or np.inf)
 

@@ -1,6 +1,6 @@
 """A smooth architecture for the blend: a sum of Gaussian bumps round some training rows.
 
-From the chapter book/models/bumps.md (fingerprint 49fcc683).
+From the chapter book/models/bumps.md (fingerprint bd140029).
 """
 
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from scipy.linalg import eigh
 from scipy.spatial.distance import cdist
 
 from modalit._base.types import Floats, Matrix
+from modalit._base.weights import tempered
 from modalit._boosting.model import Model
 from modalit._boosting.protocol import Architecture, Round, Sample
 from modalit.models._design import Design, blocks, is_finite_array
@@ -88,16 +89,16 @@ class Basis(NamedTuple):
 
 def make_basis(sample: Sample, sharpness: float) -> Basis:
     design = Design.fit(sample)
-    Z, s = design.transform(sample.X), sample.weight / sample.weight.sum()
+    Z, s = design.transform(sample.X), sample.weight / tempered(sample.weight).sum()
     rows = np.random.default_rng(sample.seed).permutation(np.flatnonzero(s))
-    centres = Z[rows[:400]]
+    centres = Z[rows[:400]].astype(np.float32).astype(float)  # half the digits to save
     sharpness /= max(1, len(set(design.source[design.factor > 0])))
     values = bumps(Z, centres, sharpness)
     roughness = 1e-4 * np.eye(1 + len(centres))
     roughness[0, 0], roughness[1:, 1:] = 1, roughness[1:, 1:] + values[rows[:400], 1:]
     root = values * np.sqrt(s[:, None])
     energy, mixtures = eigh(root.T @ root, roughness)
-    keep = energy > 1e-7 * energy[-1]
+    keep = energy > 1e-7 * energy[-1] / s.sum()
     mixtures = mixtures[:, keep]
     return Basis(design, centres, sharpness, mixtures, values @ mixtures, energy[keep])
 

@@ -1,6 +1,6 @@
 """Turn an encoded table into finite numbers on one scale, for models that add or subtract them.
 
-From the chapter book/models/linear.md (fingerprint dc82fd0f).
+From the chapter book/models/linear.md (fingerprint e9526003).
 """
 
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ import numpy as np
 
 from modalit._base.threads import blocks
 from modalit._base.types import Floats, Ints, Matrix
+from modalit._base.weights import tempered
 from modalit._boosting.protocol import Sample
 from modalit._tables.schema import Schema
 
@@ -76,7 +77,7 @@ def common_levels(sample: Sample) -> dict[int, list[int]]:
 
 def features_of(sample: Sample, centred: bool) -> Iterator[Feature]:
     levels, rows = common_levels(sample), sample.weight > 0
-    weight = sample.weight[rows]
+    weight = tempered(sample.weight[rows])
     for j, column in enumerate(sample.schema.columns):
         values = sample.X[:, j][rows].astype(float)
         missing = np.isnan(values)
@@ -148,6 +149,11 @@ class Design:
     def reads(self, schema: Schema) -> bool:
         """Whether every feature comes from one of these columns."""
         return bool(np.all((self.source >= 0) & (self.source < len(schema.columns))))
+
+    def key(self) -> bytes:
+        """Two designs with the same key give every row the same features."""
+        arrays = self.source, self.level, self.mean, self.centre, self.factor, self.low, self.high
+        return np.concatenate(arrays).tobytes()
 
     def __post_init__(self) -> None:
         floats, ints = (self.mean, self.factor, self.low, self.high), (self.source, self.level)

@@ -1,20 +1,22 @@
 """The forest: an oracle that returns to the root after each small tree.
 
-From the chapter book/practice/forest.md (fingerprint c209fe91).
+From the chapter book/practice/forest.md (fingerprint f5ee1281).
 """
 
 import math
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 
 import numpy as np
 
+from modalit._base.options import check_flag, check_number
 from modalit._base.types import Floats
+from modalit._base.weights import tempered
 from modalit._boosting.protocol import Architecture, Round, Sample
 from modalit._kernels.growth import SPLIT_RECORD, Grower, read_tests
 from modalit._kernels.histograms import Cells
 from modalit.models._forest_model import MAX_LEAVES, ForestModel
-from modalit.models._splitting import bin_sample
+from modalit.models._splitting import bin_sample, sparing
 
 __all__ = ["Forest"]
 
@@ -22,13 +24,16 @@ __all__ = ["Forest"]
 class ForestOracle:
     """Proposes the constant, and from then on the leaves of a new tree."""
 
-    def __init__(self, options: "Forest", sample: Sample, grower: Grower) -> None:
-        self.options, self.sample, self.grower = options, sample, grower
+    def __init__(self, options: "Forest", sample: Sample) -> None:
+        self.options, self.sample = options, sample
+        self.bins = bin_sample(sample, int(options.max_bins))
         self.trees: list[Cells] = []
         self.values: list[Floats] = []
 
     def propose(self, residual: Floats) -> Round:
         sample, at_random = self.sample, bool(self.options.random_thresholds)
+        if not self.trees:
+            self.grower = make_grower(self.options, sample, residual)
         if not self.trees and residual.sum() ** 2 / sample.weight.sum() > 2 * sample.least_gain:
             self.splits = np.empty(0, SPLIT_RECORD)
             return Round(shrink=False)
@@ -44,7 +49,7 @@ class ForestOracle:
 
     def model(self) -> ForestModel:
         splits = np.frombuffer(b"".join(tree.tobytes() for tree in self.trees), SPLIT_RECORD)
-        tests, test = read_tests(self.grower.bins.grid, splits)
+        tests, test = read_tests(self.bins.grid, splits)
         return ForestModel(
             self.sample.schema,
             self.sample.loss,
@@ -72,8 +77,8 @@ class Forest(Architecture):
         The most bins for a numeric column, from 2 to 255. A category keeps its 254 heaviest
         levels apart and pools the others.
     min_samples_leaf : float
-        The least sample weight in a leaf. It is lowered to an eighth of the total weight, so
-        that a very small sample can still be split.
+        The least sample weight in a leaf. It is lowered to an eighth of the total weight and to
+        half that of the rarer label, so that a small sample or class can still be split off.
     l2 : float
         λ in the penalty λ · value² / 2 on each leaf, in units of sample weight.
     max_features : float or int
@@ -106,30 +111,31 @@ class Forest(Architecture):
 
     def start(self, sample: Sample) -> ForestOracle:
         check_options(self)
-        width, wanted = sample.X.shape[1], self.max_features
-        grower = Grower(
-            bin_sample(sample, int(self.max_bins)),
-            sample.weight,
-            int(self.max_leaves),
-            min_mass=min(self.min_samples_leaf, sample.weight.sum() / 8),
-            damping=sample.loss.kappa * self.l2,
-            n_columns=int(wanted) if isinstance(wanted, Integral) else math.ceil(wanted * width),
-            seed=sample.seed,
-            threads=sample.threads,
-        )
-        return ForestOracle(self, sample, grower)
+        return ForestOracle(self, sample)
+
+
+def make_grower(forest: Forest, sample: Sample, first_residual: Floats) -> Grower:
+    width, wanted = sample.X.shape[1], forest.max_features
+    min_mass = min(forest.min_samples_leaf, tempered(sample.weight).sum() / 8)
+    return Grower(
+        bin_sample(sample, int(forest.max_bins)),
+        sample.weight,
+        int(forest.max_leaves),
+        min_mass=sparing(min_mass, first_residual, sample.weight),
+        damping=sample.loss.kappa * forest.l2,
+        n_columns=int(wanted) if isinstance(wanted, Integral) else math.ceil(wanted * width),
+        seed=sample.seed,
+        threads=sample.threads,
+    )
 
 
 def check_options(forest: Forest) -> None:
-    most_features = math.inf if isinstance(forest.max_features, Integral) else 1
-    for name, kind, low, high, wanted in [
-        ("max_leaves", Integral, 2, MAX_LEAVES, f"an integer from 2 to {MAX_LEAVES}"),
-        ("max_bins", Integral, 2, 255, "an integer from 2 to 255"),
-        ("min_samples_leaf", Real, 0, math.inf, "a number from 0 up"),
-        ("l2", Real, 0, 1e12, "a number from 0 to 1e12"),
-        ("max_features", Real, math.ulp(0), most_features, "a share in (0, 1] or a count from 1"),
-        ("random_thresholds", bool | np.bool_, 0, 1, "True or False"),
-    ]:
-        value = getattr(forest, name)
-        if not (isinstance(value, kind) and low <= float(value) <= high):
-            raise ValueError(f"Forest's {name} must be {wanted}, not {value!r}.")
+    check_number("Forest's max_leaves", forest.max_leaves, 2, MAX_LEAVES, whole=True)
+    check_number("Forest's max_bins", forest.max_bins, 2, 255, whole=True)
+    check_number("Forest's min_samples_leaf", forest.min_samples_leaf, 0)
+    check_number("Forest's l2", forest.l2, 0, 1e12)
+    check_flag("Forest's random_thresholds", forest.random_thresholds)
+    if isinstance(forest.max_features, Integral):
+        check_number("Forest's max_features", forest.max_features, 1, whole=True)
+    else:
+        check_number("Forest's max_features", forest.max_features, 1e-9, 1)

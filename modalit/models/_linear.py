@@ -1,6 +1,6 @@
 """The linear separator.
 
-From the chapter book/models/linear.md (fingerprint bad8ceaf).
+From the chapter book/models/linear.md (fingerprint a06542fc).
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
+from modalit._base.options import check_flag
 from modalit._base.types import Floats, Matrix
+from modalit._base.weights import tempered
 from modalit._boosting.model import Model
 from modalit._boosting.protocol import Architecture, Round, Sample
 from modalit.models._design import GAP, NUMBER, Design, is_finite_array, row_blocks
@@ -160,7 +162,7 @@ class DampedOracle:
     def __init__(self, sample: Sample, design: Design, Z: Floats) -> None:
         self.sample, self.design, self.Z = sample, design, Z
         self.H, self.steps = np.zeros(len(Z)), [np.empty((0, Z.shape[1]))]
-        total, kappa = sample.weight.sum(), sample.loss.kappa
+        total, kappa = tempered(sample.weight).sum(), sample.loss.kappa
         self.damping, self.least = 8 * (total + Z.shape[1]) / kappa, 1e-12 * total / kappa
 
     def propose(self, residual: Floats) -> Round | None:
@@ -215,8 +217,7 @@ class Linear(Architecture):
     intercept: bool = True
 
     def start(self, sample: Sample) -> DampedOracle:
-        if not isinstance(self.intercept, bool | np.bool_):
-            raise ValueError(f"intercept must be True or False, not {self.intercept!r}.")
+        check_flag("intercept", self.intercept)
         prepare = partial(linear_features, intercept=bool(self.intercept))
         return DampedOracle(sample, *sample.shared(("linear", self.intercept), prepare))
 

@@ -1,6 +1,6 @@
 """Find each row's nearest prototypes, in memory that grows with the rows and not their square.
 
-From the chapter book/models/neighbors.md (fingerprint 8e55b9f9).
+From the chapter book/models/neighbors.md (fingerprint 73f4e8a2).
 """
 
 from typing import NamedTuple
@@ -9,7 +9,7 @@ import numpy as np
 
 from modalit._base.compile import kernel
 from modalit._base.threads import for_each
-from modalit._base.types import Bools, Floats, Ints
+from modalit._base.types import Bools, Floats, Ints, Matrix
 from modalit._boosting.protocol import Sample
 from modalit.models._design import Design, row_blocks
 
@@ -83,11 +83,23 @@ class Search:
         self.distinct, self.k, self.threads = distinct, k, threads
         Z, rows = distinct.Z, distinct.rows
         self.candidates = nearest(Z, Z[rows], min(len(rows), 3 * k // 2 + 5), threads)
+        self._found: dict[bytes, tuple[Ints, Ints]] = {}  # of each fold, for all its classes
+        self._prototypes: dict[bytes, Floats] = {}
 
     def among(self, weight: Floats) -> tuple[Ints, Ints]:
         """The rows that are prototypes under these weights, and each row's nearest of them."""
-        _, Z, rows, prototype = self.distinct
-        allowed: Bools = np.bincount(prototype, weight, len(rows) + 1)[:-1] > 0
+        _, _, rows, prototype = self.distinct
+        allowed = np.bincount(prototype, weight, len(rows) + 1)[:-1] > 0
+        if (key := allowed.tobytes()) not in self._found:
+            self._found[key] = self._strike_out(allowed)
+        return self._found[key]
+
+    def prototypes(self, X: Matrix, rows: Ints) -> Floats:
+        """These rows of the table, as one array that the models of all classes share."""
+        return self._prototypes.setdefault(rows.tobytes(), X[rows].astype(float, copy=False))
+
+    def _strike_out(self, allowed: Bools) -> tuple[Ints, Ints]:
+        _, Z, rows, _ = self.distinct
         k = min(self.k, int(allowed.sum()))
         usable = allowed[self.candidates]
         rank = usable.cumsum(axis=1, dtype=np.int32)

@@ -1,14 +1,14 @@
 """Nearest neighbours, with coefficients found by boosting.
 
-From the chapter book/models/neighbors.md (fingerprint 590f7743).
+From the chapter book/models/neighbors.md (fingerprint bf4b9d8f).
 """
 
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from modalit._base.options import check_number
 from modalit._base.types import Floats
 from modalit._boosting.protocol import Architecture, Round, Sample
 from modalit.models._nearest import Search, distinct_rows
@@ -22,7 +22,7 @@ class Regions:
 
     def __init__(self, sample: Sample, search: Search) -> None:
         self.sample, self.design = sample, search.distinct.design
-        self.rows, self.found = search.among(sample.weight)
+        self.search, (self.rows, self.found) = search, search.among(sample.weight)
         (n_rows, self.k), m = self.found.shape, len(self.rows)
         entries = np.ones(self.found.size), self.found.ravel(), np.arange(n_rows + 1) * self.k
         self.members = csr_array(entries, shape=(n_rows, m)).T  # prototypes × rows
@@ -31,7 +31,7 @@ class Regions:
 
     def model(self) -> NeighborsModel:
         schema, loss, X = self.sample.schema, self.sample.loss, self.sample.X
-        prototypes, steps = X[self.rows].astype(float), np.vstack(self.steps)
+        prototypes, steps = self.search.prototypes(X, self.rows), np.vstack(self.steps)
         return NeighborsModel(schema, loss, self.design, prototypes, self.k, steps)
 
 
@@ -127,8 +127,7 @@ class Neighbors(Architecture):
     def _sizes(self, sample: Sample) -> tuple[int, int]:
         """The numbers of prototypes and of neighbours, which are the same in every fold."""
         k = self.n_neighbors
-        if k is not None and (isinstance(k, bool) or not isinstance(k, Integral) or k < 1):
-            raise ValueError(f"n_neighbors must be None or an integer from 1 up, not {k!r}.")
+        check_number("n_neighbors", k, 1, whole=True, optional=True)
         m = len(sample.shared("distinct rows", distinct_rows).rows)
         k = min(m, int(k or (1 if m <= FEW else min(15, 0.75 * m**0.5))))
         if k > 50 and k * len(sample.X) > 10**8:

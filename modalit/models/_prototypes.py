@@ -1,12 +1,13 @@
 """Leveraged nearest neighbours, as a fitted model.
 
-From the chapter book/models/neighbors.md (fingerprint 7cf44a0e).
+From the chapter book/models/neighbors.md (fingerprint b63a193c).
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -16,6 +17,24 @@ from modalit.models._design import Design, is_finite_array, row_blocks
 from modalit.models._nearest import nearest
 
 __all__ = ["NeighborsModel"]
+
+
+class Index:
+    """Prototypes that are ready to be searched. The models of all classes share one."""
+
+    def __init__(self, design: Design, prototypes: Floats, k: int) -> None:
+        self.design, self.prototypes, self.k = design, prototypes, k
+        self.points = design.transform(prototypes)
+
+    def nearest(self, X: Matrix, threads: int = 1) -> Ints:
+        return nearest(self.design.transform(X), self.points, self.k, threads)
+
+    @cached_property
+    def own_neighbours(self) -> Ints:
+        return nearest(self.points, self.points, min(len(self.points), max(self.k, 10)))
+
+
+IN_USE: WeakValueDictionary[tuple[bytes, int, int], Index] = WeakValueDictionary()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,11 +62,18 @@ class NeighborsModel(Model):
         return self.steps.sum(axis=0)
 
     @cached_property
+    def _index(self) -> Index:
+        key = self.design.key(), id(self.prototypes), self.n_neighbors
+        if (index := IN_USE.get(key)) is None:
+            index = IN_USE[key] = Index(self.design, self.prototypes, self.n_neighbors)
+        return index
+
+    @property
     def _points(self) -> Floats:
-        return self.design.transform(self.prototypes)
+        return self._index.points
 
     def _nearest(self, X: Matrix, threads: int = 1) -> Ints:
-        return nearest(self.design.transform(X), self._points, self.n_neighbors, threads)
+        return self._index.nearest(X, threads)
 
     def stages(self, X: Matrix) -> Iterator[Floats]:
         found, score = self._nearest(X), np.zeros(len(X))
@@ -56,10 +82,18 @@ class NeighborsModel(Model):
             yield score
 
     def walk(self, X: Matrix, threads: int = 1) -> Floats:
-        score = np.empty(len(X))
+        return self._walk_together([self], X, threads)[:, 0]
+
+    def _walk_together(self, models: Sequence[Any], X: Matrix, threads: int) -> Floats:
+        """One column of scores for each model, from one search if they have our prototypes."""
+        if any(getattr(model, "_index", None) is not self._index for model in models):
+            return np.column_stack([model.walk(X, threads) for model in models])
+        scores = np.empty((len(X), len(models)))
         for rows in row_blocks(len(X), len(self.design.names) + self.n_neighbors, budget=2**22):
-            score[rows] = self.coef[self._nearest(X[rows], threads)].sum(axis=1)
-        return score
+            found = self._nearest(X[rows], threads)
+            for column, model in enumerate(models):
+                scores[rows, column] = model.coef[found].sum(axis=1)
+        return scores
 
     def terms(self, x: Matrix) -> list[tuple[str, float]]:
         """The coefficients of the row's neighbours, nearest first."""
@@ -118,7 +152,7 @@ def prototypes_text(model: NeighborsModel) -> str:
 def local_slopes(model: NeighborsModel) -> Floats:
     """For each feature, the squared covariance with the score among neighbours, summed."""
     points, total = model._points, np.zeros(len(model.design.names))
-    found = nearest(points, points, min(len(points), max(model.n_neighbors, 10)))
+    found = model._index.own_neighbours
     score = model.coef[found[:, : model.n_neighbors]].sum(axis=1)
     for near in found[:1000]:
         total += ((score[near] - score[near].mean()) @ points[near]) ** 2

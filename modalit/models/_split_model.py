@@ -1,12 +1,12 @@
 """What fitted trees, alternating trees and branching programs have in common.
 
-From the chapter book/models/tree.md (fingerprint fba88658).
+From the chapter book/models/tree.md (fingerprint 358ac78e).
 """
 
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -48,6 +48,8 @@ class SplitModel(Model):
     tests: tuple[Test, ...]
     leverage: Floats  # of the two sides, in each round that made a split
     gain: Floats  # of each such round
+    # The rounds that made no split: how many came before that did, the node, and the leverage.
+    constants: tuple[tuple[int, int, float], ...] = field(default=(), kw_only=True)
 
     @abstractmethod
     def _links(self) -> Iterable[tuple[int, int]]:
@@ -70,7 +72,10 @@ class SplitModel(Model):
         """What each node adds to the score."""
         sides = np.zeros((len(self.tests), 2))
         np.add.at(sides, self._test_of_round, self.leverage)
-        return np.append(self.root, sides)
+        values = np.append(self.root, sides)
+        for _, node, leverage in self.constants:
+            values[node] += leverage
+        return values
 
     def _visits(self, X: Matrix) -> Iterator[tuple[int, Ints]]:
         """Each node in turn, with the rows that reach it."""
@@ -96,11 +101,29 @@ class SplitModel(Model):
         for_each(fill, blocks(len(X), 32_768), threads)
         return score
 
+    def _sides(self, X: Matrix) -> Iterator[tuple[Ints, Ints]]:
+        """For each round that made a split, the rows that pass and the rows that fail."""
+        rows = (rows for node, rows in self._visits(X) if node)
+        return zip(rows, rows, strict=True)
+
     def stages(self, X: Matrix) -> Iterator[Floats]:
-        score = np.zeros(len(X))
-        for node, rows in self._visits(X):
-            score[rows] += self.values[node]
-            if node % 2 == 0 and (node or self.root):
+        score, due = np.full(len(X), self.root), defaultdict(list)
+        for done, node, leverage in self.constants:
+            due[done].append((node, leverage))
+        rows_of = {node: np.arange(len(X) * (node == 0)) for _, node, _ in self.constants}
+        splits = zip(self._test_of_round, self._sides(X), self.leverage, strict=True)
+        if self.root:
+            yield score.copy()
+        for done in range(len(self.leverage) + 1):
+            if done:
+                k, sides, leverages = next(splits)
+                for node, rows, step in zip((2 * k + 1, 2 * k + 2), sides, leverages, strict=True):
+                    score[rows] += step
+                    if node in rows_of:
+                        rows_of[node] = rows
+                yield score.copy()
+            for node, leverage in due[done]:
+                score[rows_of[node]] += leverage
                 yield score.copy()
 
     def _condition(self, node: int) -> str:
@@ -157,3 +180,7 @@ class SplitModel(Model):
         check_array("root", np.array(self.root), (), "f", -1e100, 1e100)
         check_array("leverage", self.leverage, (rounds, 2), "f", -1e100, 1e100)
         check_array("gain", self.gain, (rounds,), "f", 0, np.finfo(float).max)
+        last_node = 2 * np.maximum.accumulate(np.append(0, self._test_of_round + 1))
+        for done, node, leverage in self.constants:
+            if not (0 <= done <= rounds and 0 <= node <= last_node[done] and abs(leverage) < 1e100):
+                raise ValueError("The field constants must move nodes that exist by then.")

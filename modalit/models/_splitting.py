@@ -1,15 +1,16 @@
 """What the oracles of trees, alternating trees and branching programs have in common.
 
-From the chapter book/models/tree.md (fingerprint 58dcd57b).
+From the chapter book/models/tree.md (fingerprint 7bf78da1).
 """
 
 from abc import ABC, abstractmethod
-from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from modalit._base.options import check_number
 from modalit._base.types import Floats, Ints
+from modalit._base.weights import tempered
 from modalit._boosting.protocol import Round, Sample
 from modalit._kernels.bins import Bins, make_bins
 from modalit._kernels.histograms import histogram
@@ -17,7 +18,7 @@ from modalit._kernels.splits import Test, best_split, partition
 from modalit._losses.base import Loss
 from modalit._tables.schema import Schema
 
-__all__ = ["Offer", "SplitOracle", "bin_sample", "check_count", "leaf_minimum", "penalty"]
+__all__ = ["Offer", "SplitOracle", "bin_sample", "leaf_minimum", "penalty", "sparing"]
 
 
 def bin_sample(sample: Sample, max_bins: int) -> Bins:
@@ -30,7 +31,10 @@ def bin_sample(sample: Sample, max_bins: int) -> Bins:
 
 
 class Offer(NamedTuple):
-    """A node's weight and J, and its best test with the gain, if any test has an edge."""
+    """A node's weight and J, and its best step with the gain, which is 0 if none has an edge.
+
+    The step is a split by `test`, or where no test does better, a constant on the whole node.
+    """
 
     node: int
     mass: float
@@ -52,6 +56,7 @@ class SplitOracle(ABC):
         self.tests: list[Test] = []
         self.leverage: list[Floats] = []
         self.gain: list[float] = []
+        self.constants: list[tuple[int, int, float]] = []
 
     @abstractmethod
     def choose(self, residual: Floats) -> tuple[Offer, Ints] | None:
@@ -62,25 +67,29 @@ class SplitOracle(ABC):
         """Add the chosen split to the structure."""
 
     def propose(self, residual: Floats) -> Round | None:
-        if self.at_root and self.has_edge(residual.sum() ** 2, self.total):
-            return Round(shrink=False)
+        if self.at_root:
+            self.min_mass = sparing(self.min_mass, residual, self.sample.weight)
+            if self.has_edge(residual.sum() ** 2, self.total):
+                return Round(shrink=False)
         self.at_root = False
         choice = self.choose(residual)
-        if choice is None or choice[0].test is None:
+        if choice is None or not choice[0].gain:
             return None
-        sides = partition(self.bins, choice[0].test, choice[1])
-        self.proposed = choice[0], choice[0].test, sides
-        part = np.repeat([0, 1], [len(side) for side in sides])
-        return Round(np.concatenate(sides), part=part, n_parts=2, l2=self.l2)
+        self.taken, rows = choice
+        test = self.taken.test
+        self.sides = (rows,) if test is None else partition(self.bins, test, rows)
+        part = np.repeat(range(len(self.sides)), [len(side) for side in self.sides])
+        return Round(np.concatenate(self.sides), part=part, n_parts=len(self.sides), l2=self.l2)
 
     def accept(self, leverage: Floats) -> None:
         if self.at_root:
             self.root, self.at_root = float(leverage[0]), False
+        elif self.taken.test is None:
+            self.constants.append((len(self.leverage), self.taken.node, float(leverage[0])))
         else:
-            offer, test, sides = self.proposed
-            self.grow(offer.node, test, *sides)
+            self.grow(self.taken.node, self.taken.test, *self.sides)
             self.leverage.append(leverage)
-            self.gain.append(offer.gain)
+            self.gain.append(self.taken.gain)
 
     def least_J(self, residual: Floats, compliance: float) -> float:
         """The J that a region needs for this compliance, less a margin for rounding."""
@@ -89,17 +98,26 @@ class SplitOracle(ABC):
     def has_edge(self, squared_correlation: float, mass: float) -> bool:
         return squared_correlation > 2 * self.least_gain * mass  # twice the booster's own limit
 
-    def offer(self, node: int, rows: Ints, residual: Floats) -> Offer:
-        """Measure a region, and look for its best test."""
-        mass = float(self.sample.weight[rows].sum())
+    def may_split(self, node: int) -> bool:
+        return True
+
+    def constant(self, node: int, rows: Ints, residual: Floats) -> Offer:
+        """Measure a region, and what a constant step on it would gain."""
+        mass, G = float(self.sample.weight[rows].sum()), float(residual[rows].sum())
         J = float(np.abs(residual[rows]).sum()) ** 2 / mass
-        if not self.has_edge(J * mass, mass):
-            return Offer(node, mass, J)
-        sums = histogram(self.bins, rows, residual, self.sample.weight)
+        gain = G**2 / (mass + self.sample.loss.kappa * self.l2)
+        return Offer(node, mass, J, None, gain if self.has_edge(G**2, mass) else 0.0)
+
+    def offer(self, node: int, rows: Ints, residual: Floats) -> Offer:
+        """The best step on a region."""
+        _, mass, J, *_ = constant = self.constant(node, rows, residual)
+        if not (self.may_split(node) and self.has_edge(J * mass, mass)):
+            return constant
         damping = self.sample.loss.kappa * self.l2
+        sums = histogram(self.bins, rows, residual, self.sample.weight)
         split = best_split(self.bins, sums, self.min_mass, damping, self.least_gain)
         if split is None or not self.has_edge(split.passed.real**2 + split.failed.real**2, mass):
-            return Offer(node, mass, J)
+            return constant
         gain = sum(side.real**2 / (side.imag + damping) for side in (split.passed, split.failed))
         return Offer(node, mass, J, split.test, gain)
 
@@ -109,30 +127,26 @@ class SplitOracle(ABC):
         return self.sample.schema, self.sample.loss, self.root, tuple(self.tests), leverage, gain
 
 
-def check_count(name: str, value: Any, least: int = 1) -> None:
-    """Require an option to be None or a whole number."""
-    whole = isinstance(value, Integral) and not isinstance(value, bool)
-    if value is not None and not (whole and value >= least):
-        raise ValueError(f"{name} must be None or an integer from {least} up, not {value!r}.")
-
-
 def whole_weight(sample: Sample) -> float:
     """The weight of all training rows, so that a fold gets the defaults of the final fit."""
-    return sample.shared("whole weight", lambda whole: float(whole.weight.sum()))
+    return sample.shared("whole weight", lambda whole: float(tempered(whole.weight).sum()))
 
 
 def leaf_minimum(min_samples_leaf: int | None, sample: Sample) -> float:
     """The least weight of a side. 1 sets no minimum, so that a light row can stand alone."""
-    check_count("min_samples_leaf", min_samples_leaf)
+    check_number("min_samples_leaf", min_samples_leaf, 1, whole=True, optional=True)
     if min_samples_leaf is None:
         min_samples_leaf = round(whole_weight(sample) ** 0.25 / 2)
     return float(min_samples_leaf) if min_samples_leaf > 1 else 0.0
 
 
+def sparing(min_mass: float, first_residual: Floats, weight: Floats) -> float:
+    """The least weight of a leaf, lowered to half that of the rarer label."""
+    rarer = min(weight[first_residual > 0].sum(), weight[first_residual < 0].sum())
+    return min(min_mass, float(rarer) / 2) if rarer else min_mass
+
+
 def penalty(l2: float | None, sample: Sample) -> float:
     """The λ given, or by default one that grows with √weight and is zero up to a weight of 81."""
-    if l2 is None:
-        return max(0.0, whole_weight(sample) ** 0.5 - 9) / 2
-    if not (isinstance(l2, Real) and 0 <= l2 < np.inf):
-        raise ValueError(f"l2 must be None or a finite number from 0 up, not {l2!r}.")
-    return float(l2)
+    check_number("l2", l2, 0, optional=True)
+    return max(0.0, whole_weight(sample) ** 0.5 - 9) / 2 if l2 is None else float(l2)

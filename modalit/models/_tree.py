@@ -1,28 +1,31 @@
 """The decision tree.
 
-From the chapter book/models/tree.md (fingerprint 74ac5ffd).
+From the chapter book/models/tree.md (fingerprint da454020).
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from modalit._base.options import check_number
 from modalit._base.types import Floats, Ints
 from modalit._boosting.protocol import Architecture, Sample
 from modalit._display.graphs import Edge, Graph, Node
 from modalit._kernels.splits import Test
 from modalit.models._split_model import SplitModel, check_array, counted
-from modalit.models._splitting import Offer, SplitOracle, check_count, leaf_minimum
+from modalit.models._splitting import Offer, SplitOracle, leaf_minimum
 
 __all__ = ["LeafOracle", "Tree", "TreeModel"]
 
 
-def best_offer(offers: Iterable[Offer], least_J: float) -> Offer | None:
-    """The greatest gain among the compliant offers, or if there is none, among all."""
-    with_edge = (offer for offer in offers if offer.test is not None)
-    return max(with_edge, key=lambda offer: (least_J <= offer.J, offer.gain), default=None)
+def best_offer(offers: Collection[Offer], least_J: float) -> Offer | None:
+    """The best split of a compliant leaf, or else of any; or a constant that gains more."""
+    splits = [offer for offer in offers if offer.test is not None]
+    rivals = [offer for offer in splits if least_J <= offer.J] or splits
+    rivals += [offer for offer in offers if offer.test is None and offer.gain]
+    return max(rivals, key=lambda offer: offer.gain, default=None)
 
 
 class LeafOracle(SplitOracle):
@@ -39,6 +42,11 @@ class LeafOracle(SplitOracle):
             leaf = self.unseen.pop(0)
             self.offers[leaf] = self.offer(leaf, self.leaves[leaf], residual)
         return best_offer(self.offers.values(), least_J)
+
+    def accept(self, leverage: Floats) -> None:
+        if not self.at_root and self.taken.test is None:
+            self.unseen = [self.taken.node]
+        super().accept(leverage)
 
     def split_leaves(self, leaves: list[int], test: Test, passed: Ints, failed: Ints) -> None:
         for leaf in leaves:
@@ -59,9 +67,10 @@ class TreeOracle(LeafOracle):
         self.parents: list[int] = []
         self.depths, self.weights = [0], [self.total]
 
+    def may_split(self, node: int) -> bool:
+        return len(self.leaves) < self.max_leaves and self.depths[node] < self.max_depth
+
     def choose(self, residual: Floats) -> tuple[Offer, Ints] | None:
-        if len(self.leaves) >= self.max_leaves:
-            return None
         offer = self.best_leaf(residual, self.least_J(residual, 1 / len(self.leaves)))
         return offer and (offer, self.leaves[offer.node])
 
@@ -70,11 +79,12 @@ class TreeOracle(LeafOracle):
         self.parents.append(node)
         self.depths += [self.depths[node] + 1] * 2
         self.weights += [self.sample.weight[passed].sum(), self.sample.weight[failed].sum()]
-        if self.depths[-1] >= self.max_depth:
-            self.unseen = []
+        if len(self.leaves) == self.max_leaves:  # every offer of a split is void
+            self.unseen = list(self.leaves)
 
     def model(self) -> "TreeModel":
-        return TreeModel(*self.fields(), np.array(self.parents, int), np.array(self.weights))
+        parents, weights = np.array(self.parents, int), np.array(self.weights)
+        return TreeModel(*self.fields(), parents, weights, constants=tuple(self.constants))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -161,11 +171,11 @@ class Tree(Architecture):
     _validate_by_square_loss = True  # one wrong label in a pure leaf would swamp the log loss
 
     def start(self, sample: Sample) -> TreeOracle:
-        check_count("max_leaves", self.max_leaves, least=2)
-        check_count("max_depth", self.max_depth)
+        check_number("max_leaves", self.max_leaves, 2, whole=True, optional=True)
+        check_number("max_depth", self.max_depth, 1, whole=True, optional=True)
         min_mass = leaf_minimum(self.min_samples_leaf, sample)
         return TreeOracle(sample, min_mass, self.max_leaves or np.inf, self.max_depth or np.inf)
 
     def default_rounds(self, sample: Sample, validated: bool) -> int:
-        check_count("max_leaves", self.max_leaves, least=2)
-        return self.max_leaves or 4096
+        check_number("max_leaves", self.max_leaves, 2, whole=True, optional=True)
+        return 4096 + (self.max_leaves or 0)  # with room for the constants after shrunken steps
