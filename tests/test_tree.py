@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import islice
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
-from modalit import ModaBoostClassifier, datasets
+from modalit import ModaBoostClassifier, datasets, load
 from modalit._boosting.loop import boost
 from modalit._boosting.protocol import Sample
 from modalit._boosting.scores import Scores
@@ -223,3 +224,54 @@ def test_a_tree_cannot_split_a_node_twice():
 def test_a_wrong_option_is_named(kind, option, value):
     with pytest.raises(ValueError, match=f"{option} must"):
         ModaBoostClassifier(kind(**{option: value})).fit(*numbers()[:2])
+
+
+SHRUNKEN = [
+    (BranchingProgram(), 1.0),
+    (BranchingProgram(2), 0.5),
+    (AlternatingTree(), 1.0),
+    (Tree(), 0.5),
+    (Tree(max_leaves=2), 0.5),
+    (Tree(max_depth=1), 0.5),
+]
+
+
+@pytest.mark.parametrize("loss", ["log", "asymmetric"])
+@pytest.mark.parametrize(("architecture", "rate"), SHRUNKEN, ids=str)
+def test_shrunken_steps_go_on_to_the_posterior(architecture, rate, loss):
+    X, y, weight = datasets.long_servedio(mirrored=True)
+    clf = fit(architecture, X, y, 20 * weight, loss=loss, learning_rate=rate, n_rounds=300)
+    assert clf.certificate_.stopped == "no edge left"
+    assert clf.certificate_.holds
+    np.testing.assert_allclose(clf.predict_proba(X)[:, 1], 0.25 + (X[:, 0] > 0) / 2, atol=1e-6)
+    assert len(clf.model_.tests) == 1
+
+
+@pytest.mark.parametrize("architecture", [Tree(), AlternatingTree(l2=50), GRAPHS[2]], ids=str)
+def test_constant_rounds_are_stages_and_are_saved(architecture, tmp_path):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(2, size=(200, 3)) * 1.0, 1.0 * (rng.random(200) < 0.4)
+    sample = Sample(X, np.ones(200), Schema.infer(X), resolve_loss("log"))
+    oracle, scores = architecture.start(sample), Scores(sample, y)
+    sums = [scores.H.copy() for _ in islice(boost(oracle, scores, 0.5), 100)]
+    model = oracle.model()
+    assert model.constants
+    np.testing.assert_allclose(list(model.stages(X)), sums, atol=1e-12)
+    np.testing.assert_allclose(model.walk(X), sums[-1], atol=1e-12)
+    clf = fit(architecture, X, y, learning_rate=0.5)
+    clf.save(tmp_path / "model.json")
+    assert load(tmp_path / "model.json").model_.constants == clf.model_.constants != ()
+    for wrong in (0, 1, 1.0), (-1, 0, 1.0), (999, 0, 1.0), (0, 0, np.nan):
+        with pytest.raises(ValueError, match="constants"):
+            replace(model, constants=(wrong,))
+
+
+@pytest.mark.parametrize("architecture", [Tree(), BranchingProgram()], ids=str)
+def test_where_no_edge_is_left_no_leaf_has_a_residual(architecture):
+    rng = np.random.default_rng(1)
+    X, y = rng.integers(3, size=(400, 2)), rng.random(400) < 0.4
+    clf = fit(architecture, X, y, learning_rate=0.7, n_rounds=3000)
+    assert clf.certificate_.stopped == "no edge left"
+    residual, model = y - clf.predict_proba(X)[:, 1], clf.model_
+    leaves = [rows for node, rows in model._visits(X * 1.0) if not model._after[node]]
+    assert max(abs(residual[rows].mean()) for rows in leaves) < 1e-6
