@@ -1,7 +1,10 @@
 """Leveraged nearest neighbours against brute force and scikit-learn."""
 
+import json
+import pickle
 import tracemalloc
 from dataclasses import replace
+from unittest.mock import Mock
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -14,11 +17,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from modalit import ModaBoostClassifier
+from modalit import ModaBoostClassifier, load
 from modalit._losses.registry import LOSSES
 from modalit._tables.schema import Schema
 from modalit.datasets import long_servedio
-from modalit.models import Neighbors, Sample, _nearest
+from modalit.models import Blend, Neighbors, Sample, _nearest, _prototypes
+from modalit.models._bumps import Bumps
 from modalit.models._nearest import Search, distinct_rows, nearest
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -179,3 +183,43 @@ def test_a_damaged_model_is_refused():
     ):
         with pytest.raises(ValueError, match="Nearest neighbours"):
             replace(model, **change)
+
+
+@pytest.mark.parametrize("trip", ["none", "pickle", "file"])
+def test_all_classes_share_one_copy_of_the_rows_and_one_search(trip, tmp_path, monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(300, 200))
+    clf = fit(rows, np.arange(300) % 6, early_stopping=True)
+    expected = np.column_stack([model.walk(rows[:50]) for model in clf.model_.models])
+    clf.save(tmp_path / "model.json")
+    assert (tmp_path / "model.json").stat().st_size < 2 * rows.nbytes
+    assert len(pickle.dumps(clf)) < 1.5 * rows.nbytes
+    if trip != "none":
+        clf = load(tmp_path / "model.json") if trip == "file" else pickle.loads(pickle.dumps(clf))
+    assert len({id(model.prototypes) for model in clf.model_.models}) == 1
+    monkeypatch.setattr(_prototypes, "nearest", search := Mock(wraps=nearest))
+    assert_array_equal(clf.raw_score(rows[:50]), expected)
+    assert search.call_count == 1
+    assert clf.feature_importances_.sum() == pytest.approx(1)
+    assert search.call_count == 2
+
+
+def test_bumps_and_neighbours_together_save_less_than_twice_the_table(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(200, 3000))
+    blend = ModaBoostClassifier(Blend([Neighbors(), Bumps()]), early_stopping=False)
+    blend.fit(rows, np.arange(200) % 3).save(tmp_path / "model.json")
+    assert (tmp_path / "model.json").stat().st_size < 2 * rows.nbytes + 1e6
+    assert_array_equal(load(tmp_path / "model.json").raw_score(rows), blend.raw_score(rows))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"data": "AAAA"}, {"data": "?"}, {"shape": [9, 2]}, {"shape": [2**31, 9]}, {"dtype": "O"}],
+    ids=str,
+)
+def test_damaged_prototypes_in_a_file_are_refused(change, tmp_path):
+    fit(MOONS[:600], TRUTH[:600]).save(path := tmp_path / "model.json")
+    document = json.loads(path.read_text())
+    next(iter(document["arrays"].values())).update(change)
+    path.write_text(json.dumps(document))
+    with pytest.raises(ValueError, match="Cannot load"):
+        load(path)

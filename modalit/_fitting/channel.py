@@ -1,6 +1,6 @@
 """Fit out-of-fold predictions to the labels seen, through a matrix of flip rates.
 
-From the chapter book/labels/rates.md (fingerprint 22d85e83).
+From the chapter book/labels/rates.md (fingerprint 4150e99d).
 """
 
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from modalit._base.types import Floats, Ints
+from modalit._base.weights import tempered
 from modalit._labels.labels import posterior
 
 __all__ = ["Channel", "Evidence", "fit_channel", "votes_of"]
@@ -31,7 +32,7 @@ class Evidence(NamedTuple):
     def thinned(self) -> "Evidence":
         """At most 50,000 rows. However heavy a row is, it was held out once, and counts so."""
         rows = np.argsort(self.labels, kind="stable")[:: -(-len(self.labels) // 50_000)]
-        weight = self.weight[rows]
+        weight = tempered(self.weight[rows])
         weight = weight * (weight.sum() / (weight**2).sum())
         return Evidence(self.votes.take(rows, axis=2), self.labels[rows], weight)
 

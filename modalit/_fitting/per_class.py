@@ -1,6 +1,6 @@
 """More than two classes: one booster for each, against the rest.
 
-From the chapter book/practice/classifier.md (fingerprint d8a182f1).
+From the chapter book/practice/classifier.md (fingerprint 6140f598).
 """
 
 from collections.abc import Iterator, Sequence
@@ -53,6 +53,8 @@ class PerClass(Model):
         return map(np.column_stack, stages_in_step(self.models, X))
 
     def walk(self, X: Matrix, threads: int = 1) -> Floats:
+        if together := getattr(self.models[0], "_walk_together", None):
+            return together(self.models, X, threads)  # the classes share most of the work
         return np.column_stack([model.walk(X, threads) for model in self.models])
 
     def importances(self) -> Floats:

@@ -1,6 +1,6 @@
 """Choose the number of rounds by the proper loss on rows that were held out.
 
-From the chapter book/practice/stopping.md (fingerprint 743af512).
+From the chapter book/practice/stopping.md (fingerprint 5f269a31).
 """
 
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ import numpy as np
 
 from modalit._base.parallel import spread
 from modalit._base.types import Floats
+from modalit._base.weights import tempered
 from modalit._boosting.loop import boost
 from modalit._boosting.objective import objective_of
 from modalit._boosting.protocol import Architecture, Oracle, Sample
@@ -68,7 +69,7 @@ def run_fold(task: Task, booster: Booster, fold: Fold, points: list[int]) -> Tra
     weight, held = task.sample.weight, np.flatnonzero(fold.held)
     oracle, scores = booster.start(task.sample._fold(weight * fold.trains), task.labels)
     rounds, trace, done = boost(oracle, scores, booster.rate), Trace([], []), 0
-    weight = weight[held] if weight[held].any() else np.ones(len(held))
+    weight = tempered(weight)[held] if weight[held].any() else np.ones(len(held))
     bounded = getattr(booster.architecture, "_validate_by_square_loss", False)
     task.progress.expect(points[-1])
     for point in points:

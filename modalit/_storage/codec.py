@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Set
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -15,6 +15,7 @@ from modalit._losses.base import Loss
 from modalit._storage.arrays import array_from_json, array_to_json, require
 from modalit._storage.forms import forms
 from modalit._storage.losses import loss_from_json, loss_to_json
+from modalit._storage.packing import Pool, is_large
 
 __all__ = ["MAX_DEPTH", "Codec", "require_keys"]
 
@@ -70,6 +71,7 @@ class Codec:
 
     kinds: Mapping[str, type]
     shared: Mapping[str, Any]
+    pool: Pool = field(default_factory=Pool)
 
     def encode(self, value: Any, depth: int = 0) -> Any:
         require(depth <= MAX_DEPTH, f"A model file nests at most {MAX_DEPTH} deep. Use pickle.")
@@ -81,6 +83,8 @@ class Codec:
             return value
         if type(value) is tuple:
             return [self.encode(item, depth + 1) for item in value]
+        if is_large(value):
+            return {"kind": "packed array", "key": self.pool.put(value)}
         if isinstance(value, np.ndarray):
             if value.dtype == object:
                 dtype, data = "object", self.encode(tuple(value.flat), depth)
@@ -119,6 +123,9 @@ class Codec:
         require(type(kind) is str, "an object has no kind")
         if kind == "array":
             return self._array(data, depth)
+        if kind == "packed array":
+            require_keys(data, {"kind", "key"}, "a packed array")
+            return self.pool.get(data["key"])
         if kind == "loss":
             require_keys(data, {"kind", "loss"}, "a loss")
             known = self.shared.get("loss")

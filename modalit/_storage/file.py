@@ -15,6 +15,7 @@ from modalit._storage.consistency import check_fitted
 from modalit._storage.disk import write_atomically
 from modalit._storage.kinds import KINDS
 from modalit._storage.losses import loss_from_json, loss_to_json
+from modalit._storage.packing import Pool
 from modalit._storage.upgrade import FORMAT, VERSION, upgrade
 from modalit._tables.schema import Schema
 
@@ -38,14 +39,16 @@ def to_document(params: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
         "loss": loss_to_json(loss),
         "schema": codec.encode(schema),
         "fitted": codec.encode(fitted),
-    }
+    } | ({"arrays": codec.pool.packed} if codec.pool.packed else {})
 
 
 def from_document(document: Any) -> tuple[dict[str, Any], Fitted]:
-    require_keys(document, {"format", "version", "params", "loss", "schema", "fitted"}, "it")
+    members = {"format", "version", "params", "loss", "schema", "fitted"}
+    require_keys(document, members, "it", optional={"arrays"})
     schema = Codec(KINDS, {}).decode(document["schema"])
     require(isinstance(schema, Schema), "it has no schema")
-    codec = Codec(KINDS, {"schema": schema, "loss": loss_from_json(document["loss"])})
+    shared = {"schema": schema, "loss": loss_from_json(document["loss"])}
+    codec = Codec(KINDS, shared, Pool(document.get("arrays", {})))
     fitted = codec.decode(document["fitted"])
     require(isinstance(fitted, Fitted), "it has no fitted classifier")
     check_fitted(fitted)
