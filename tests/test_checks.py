@@ -1,9 +1,13 @@
 """The checks pass on positive evidence only."""
 
+import re
+
 import numpy as np
 import pytest
 import sympy as sp
 
+from book._tools.chapters import ROOT, chapters
+from modalit._book import printed
 from modalit._book.checks import check_close, check_formula, check_identity, check_true
 
 u, p = sp.symbols("u p", positive=True)
@@ -64,3 +68,51 @@ def test_a_false_or_undecided_claim_fails_by_name(check, arguments, options, cap
     with pytest.raises(AssertionError, match="the claim"):
         check("the claim", *arguments, **options)
     assert capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "true"),
+    [
+        (r"$$u \le \frac{2\,(u - p)}{p^2}.$$", (u, 2 * (u - p) / p**2), True),
+        (r"$-\tfrac12 u^{-p}$ and $1/u\,p$", (-(u**-p) / 2, p / u), True),
+        (r"$\max_{u \le 1} = \log(1 + e^u) - \sqrt{p}$", (..., sp.log(1 + sp.E**u) - p**0.5), True),
+        (
+            r"$$\begin{aligned} &u \\ &\quad + 2\bigl[p - u\bigr] \end{aligned}$$",
+            (2 * p - u,),
+            True,
+        ),
+        (r"$\frac{3 u}{p}$", (2 * u / p,), False),
+        (r"$u + p$", (u - p,), False),
+        (r"$u^2$", (u,), False),
+        (r"$(u + p$", (u + p,), False),
+        (r"$u +$", (u,), False),
+        (r"$u\,q$", (u,), False),
+        (r"$u = u$", (u,), False),
+        (r"$u/0$", (u,), False),
+        ("no formula", (u,), False),
+    ],
+)
+def test_a_printed_formula_is_read_as_a_person_would(text, expected, true, monkeypatch, capsys):
+    monkeypatch.setitem(printed.blocks(), "the claim", text)
+    if true:
+        printed.check_printed("the claim", *expected)
+    else:
+        with pytest.raises(AssertionError, match="the claim"):
+            printed.check_printed("the claim", *expected)
+    assert capsys.readouterr().out == "✓ printed: the claim\n" * true
+
+
+def test_a_notebook_away_from_the_book_claims_no_comparison(monkeypatch, tmp_path, capsys):
+    assert printed.ROOT == ROOT
+    monkeypatch.setattr(printed, "ROOT", tmp_path)
+    printed.check_printed("the claim", u)
+    assert "✓" not in capsys.readouterr().out
+
+
+def test_every_marked_formula_is_compared_by_its_own_chapter():
+    labels = []
+    for chapter in chapters():
+        text = chapter.read_text("utf-8")
+        labels += (marked := [label for label, _ in printed.MARKED.findall(text)])
+        assert set(marked) == set(re.findall(r'check_printed\(\s*"(.+?)"', text)), chapter
+    assert sorted(labels) == sorted(printed.blocks())

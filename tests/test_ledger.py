@@ -22,11 +22,12 @@ def checks(nodes):
             pieces = getattr(call.args[0], "values", call.args[:1])
             text = "".join(str(piece.value) for piece in pieces if isinstance(piece, ast.Constant))
             symbolic = call.func.id == "check_identity" or "kind='symbolic'" in ast.unparse(call)
-            yield text.strip(": "), "symbolic" if symbolic else "numeric"
+            other = "printed" if call.func.id == "check_printed" else "numeric"
+            yield text.strip(": "), "symbolic" if symbolic else other
 
 
 def test_the_ledger_has_rows_of_every_kind():
-    assert {kind for *_, kind in ROWS} == {"symbolic", "numeric", "prose"}
+    assert {kind for *_, kind in ROWS} == {"symbolic", "numeric", "printed", "prose"}
 
 
 @pytest.mark.parametrize(("claim", "where", "check", "kind"), ROWS, ids=range(len(ROWS)))
