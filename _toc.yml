@@ -14,12 +14,15 @@ parts:
       - file: book/losses/links
       - file: book/losses/asymmetry
       - file: book/losses/paradox
+      - file: book/losses/potentials
       - file: book/losses/custom
   - caption: "The paper: boosting"
     chapters:
       - file: book/boosting/modaboost
       - file: book/boosting/theorem
       - file: book/boosting/certificate
+      - file: book/boosting/last-model
+      - file: book/boosting/new-rows
   - caption: "The paper: models"
     chapters:
       - file: book/models/linear
