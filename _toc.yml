@@ -38,7 +38,10 @@ parts:
   - caption: Wrong labels
     chapters:
       - file: book/labels/likelihood
+      - file: book/labels/line
       - file: book/labels/rates
+      - file: book/labels/sources
+      - file: book/labels/plans
   - caption: Practice
     chapters:
       - file: book/practice/forest

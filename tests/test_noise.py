@@ -97,7 +97,7 @@ def test_every_answer_refers_to_the_clean_labels():
         ((0.5, 0.5), "below 1"),
         ((0.7, 0.6), "swap"),
         ((-0.1, 0.2), r"\[0, 1\]"),
-        ((np.nan, 0.2), r"\[0, 1\]"),
+        ((np.inf, 0.2), r"\[0, 1\]"),
         (0.2, "pair"),
         ("estimated", "'estimate'"),
         ([[0.9, 0.3], [0.1, 0.7]], "transposed"),

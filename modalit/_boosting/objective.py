@@ -1,16 +1,17 @@
 """A loss and the labels of two classes: the risk that one booster lowers.
 
-From the chapter book/labels/likelihood.md (fingerprint 40a27db2).
+From the chapter book/labels/likelihood.md (fingerprint c3bfe317).
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import logit
 
 from modalit._base.types import Floats
-from modalit._labels.labels import Labels, posterior
+from modalit._labels.labels import Labels
 from modalit._losses.base import Loss, any_target
 
 __all__ = ["Objective", "objective_of"]
@@ -54,20 +55,19 @@ class ThroughLikelihood(Objective):
 
     has_margins = False
 
-    def _bayes(self, rows: Any, H: Floats) -> tuple[Floats, Floats, Floats]:
-        y, H = self.y[rows], np.clip(H, -500, 500)
-        p, L = expit(np.stack([-H, H])), np.stack([1 - y, y])
-        return p, L, posterior(p, L, axis=0)
+    @cached_property
+    def _side_and_shift(self) -> tuple[Floats, Floats]:
+        """The label that each row favours, and the log odds that it adds to the score."""
+        return (self.y > 0.5).astype(float), np.clip(logit(self.y), -1000, 1000)
 
     def terms(self, rows: Any, H: Floats) -> Terms:
-        p, L, q = self._bayes(rows, H)
-        residual = q[1] * p[0] - q[0] * p[1]  # q − p, without the cancellation
-        return residual, p[0] * p[1], -np.log((p * L).sum(axis=0) / L.max(axis=0))
+        return self.terms_ahead(rows, H, H)
 
     def terms_ahead(self, rows: Any, now: Floats, H: Floats) -> Terms:
-        """Freeze the posterior, and take it as a soft target."""
-        q, p = self._bayes(rows, now)[2], expit(np.stack([-H, H]))
-        return q[1] * p[0] - q[0] * p[1], p[0] * p[1], np.logaddexp(0, H) - q[1] * H
+        """The prior's terms at H, less the posterior's, which stays as it is `now`."""
+        side, shift = (part[rows] for part in self._side_and_shift)
+        prior, after = self.loss._terms(side, H), self.loss._terms(side, now + shift)
+        return prior[0] - after[0], prior[1], prior[2] - after[2] + after[0] * (H - now)
 
     def held_out_risk(self, rows: Any, H: Floats, bounded: bool) -> Floats:
         risk = self.terms(rows, H)[2]  # never the residual: it vanishes on a sure mistake

@@ -9,32 +9,29 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from modalit._base.parallel import Progress, count_threads
 from modalit._base.types import Floats
-from modalit._boosting.protocol import Sample
 from modalit._estimator.options import check_options, check_validation
-from modalit._fitting.members import learner_for, resolve_model, stops_early
-from modalit._fitting.task import Task
-from modalit._labels.labels import Labels
-from modalit._losses.registry import resolve_loss
-from modalit._noise.audit import Audit, list_suspects, with_users_rows
-from modalit._noise.fitted import Fitted, solve
+from modalit._estimator.reading import read_class_weight, read_job
+from modalit._estimator.verdicts import LabelVerdicts
+from modalit._fitting.members import is_blend, learner_for, resolve_model, stops_early
+from modalit._noise.audit import with_users_rows
+from modalit._noise.doubts import doubts_about_folds, doubts_about_weights
+from modalit._noise.fitted import Fitted
+from modalit._noise.plans import Job, balancing_weights, fit_as_seen, fit_through_likelihood
 from modalit._storage.file import write_model_file
-from modalit._tables.labels import encode_known_labels, read_labels, read_weights
+from modalit._tables.labels import read_weights
+from modalit._tables.limits import warn
 from modalit._tables.mistakes import check_separator, warn_if_misaligned
 from modalit._tables.rows import count_rows
-from modalit._tables.schema import Schema
 
 __all__ = ["ModaBoostClassifier"]
 
 
-BUSY_ROWS = 20_000  # from which one booster keeps every thread busy; it changes no result
-
-
-class ModaBoostClassifier(ClassifierMixin, BaseEstimator):
+class ModaBoostClassifier(LabelVerdicts, ClassifierMixin, BaseEstimator):
     """Boost any architecture under any strictly proper loss, on a table with wrong labels.
 
     Parameters
@@ -50,11 +47,25 @@ class ModaBoostClassifier(ClassifierMixin, BaseEstimator):
         The share of each step to take. None suits the architecture.
     early_stopping : bool or "auto", default "auto"
         Choose the rounds on held-out rows, then refit on every row. "auto" does so from 100 rows
-        up (20 for a blend), or when `X_val` is given.
+        up (20 for a blend), or when `X_val`, `cv` or `groups` is given.
     noise : (rho_0, rho_1), matrix or "estimate", optional
         The rates at which the first and the second class were flipped, or the matrix
         P[seen j | true i]. Probabilities and decisions then refer to the clean labels. With
-        None they refer to labels like those seen in training.
+        None and plain labels they refer to labels like those seen in training. Where only some
+        rates are known, write "estimate" or NaN for the others, as in `(0, "estimate")`.
+    multiclass : {"auto", "joint", "ovr"}, default "auto"
+        "joint" runs one booster with a score for each class, and "ovr" one booster a class.
+        "auto" is "ovr" for a named architecture on plain labels, and else whichever serves.
+    labels : {"single", "votes", "soft", "candidates"}, default "single"
+        What `y` holds. "votes": a column for each annotator, with a gap where one gave no vote;
+        a row may have none. In a SciPy sparse matrix the stored entries are the votes. "soft": a
+        column of probabilities for each class, named after it. "candidates": such columns, True
+        for each class that the row may have.
+    cv : int or scikit-learn splitter, optional
+        The folds that choose the rounds and judge the labels. None suits the table's size.
+    class_weight : dict or "balanced", optional
+        Multiply each class's probability by its weight, as if the class were that much more
+        common. With noise this is the true class, so the flip rates are not disturbed.
     random_state : int, RandomState or None
         Seeds the folds and the architecture. An integer makes the fit repeatable.
     n_jobs : int, optional
@@ -70,7 +81,8 @@ class ModaBoostClassifier(ClassifierMixin, BaseEstimator):
         What Theorem 1 promised of each round, and what the round delivered. With several
         boosters inside, `certificate_.parts` has one for each class or member.
     noise_matrix_ : array
-        The flip rates used, given or estimated. The identity if `noise` is None.
+        The flip rates used, given or estimated. The identity for plain labels without `noise`.
+        With several sources, the rates of all their labels together.
     classes_ : array
         The labels, sorted.
     n_features_in_ : int
@@ -102,6 +114,10 @@ class ModaBoostClassifier(ClassifierMixin, BaseEstimator):
         learning_rate: float | None = None,
         early_stopping: bool | Literal["auto"] = "auto",
         noise: Any = None,
+        multiclass: Literal["auto", "joint", "ovr"] = "auto",
+        labels: Literal["single", "votes", "soft", "candidates"] = "single",
+        cv: Any = None,
+        class_weight: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -112,54 +128,108 @@ class ModaBoostClassifier(ClassifierMixin, BaseEstimator):
         self.learning_rate = learning_rate
         self.early_stopping = early_stopping
         self.noise = noise
+        self.multiclass = multiclass
+        self.labels = labels
+        self.cv = cv
+        self.class_weight = class_weight
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An option that a pickle lacks takes its default."""
+        super().__setstate__(vars(ModaBoostClassifier()) | state)
+
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, X_val: Any = None, y_val: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        *,
+        groups: Any = None,
+        source: Any = None,
+        verified: Any = None,
     ) -> Self:
         """Fit to a table: an array, a sparse matrix, or a pandas, Polars or Arrow frame.
 
-        Weights count as frequencies, but are scaled up to average 1 if they average less.
-        `X_val` and `y_val`, if given, choose the number of rounds in place of held-out folds.
+        With `source`, `verified`, votes, candidates or partly known `noise`, the unknown flip
+        rates are estimated and the model learns the true class, as
+        :doc:`/book/labels/plans` explains. Then `raw_score` refers to the true class too.
+
+        Parameters
+        ----------
+        X : table of shape (rows, columns)
+        y : labels of shape (rows,), or a table as `labels` says
+        sample_weight : array of shape (rows,), optional
+            Frequencies. They are scaled up to average 1 if they average less.
+        X_val, y_val : table and labels, optional
+            Rows that choose the number of rounds in place of held-out folds, with one label each.
+        groups : array of shape (rows,), optional
+            Rows of one group, such as one patient's visits, stay in one fold.
+        source : array of shape (rows,), optional
+            Who labelled each row: a site, a vendor, an annotator. Each gets its own flip rates.
+        verified : array of shape (rows,), optional
+            The true label where someone has checked, and a gap elsewhere. Leave `y` as it was
+            first given: the corrections are what the rates are learnt from.
+
+        Returns
+        -------
+        ModaBoostClassifier
+            Itself, fitted.
+
+        Examples
+        --------
+        >>> from modalit import ModaBoostClassifier
+        >>> votes = [["no", "no"], ["no", None], [None, "yes"], ["yes", "yes"]]
+        >>> clf = ModaBoostClassifier("linear", labels="votes").fit([[0], [1], [2], [3]], votes)
+        >>> clf.predict([[0], [3]]).tolist()
+        ['no', 'yes']
         """
-        self._check_options()
+        check_options(self)
         check_validation(X_val, y_val, self.early_stopping)
-        model = resolve_model(self.model)
+        model, more = (
+            resolve_model(self.model),
+            {"groups": groups, "source": source, "verified": verified},
+        )
         check_separator(X, y)
-        warn_if_misaligned(X, y=y, sample_weight=sample_weight)
+        warn_if_misaligned(X, y=y, sample_weight=sample_weight, **more)
         warn_if_misaligned(X_val, y_val=y_val)
         weight = read_weights(sample_weight, count_rows(X))
-        task = self._read_task(X, y, weight, X_val, y_val)
-        task = replace(task, stop_early=stops_early(task, model, self.early_stopping))
-        learner = learner_for(task, model, self.n_rounds, self.learning_rate)
-        with closing(Progress(bool(self.verbose))) as progress:
-            fitted = solve(replace(task, progress=progress), learner, self.noise)
-        audit = fitted.audit and with_users_rows(fitted.audit, weight > 0, X)
-        return self._adopt(replace(fitted, audit=audit))
-
-    def _check_options(self) -> None:
-        check_options(self.n_rounds, self.learning_rate, self.early_stopping, self.n_jobs)
-
-    def _read_task(self, X: Any, y: Any, weight: Floats, X_val: Any, y_val: Any) -> Task:
-        loss, (classes, labels) = resolve_loss(self.loss), read_labels(y, weight)
-        schema, validation = Schema.infer(X, weight), None
-        if X_val is not None:
-            validation = (
-                schema.encode(X_val),
-                encode_known_labels(y_val, classes, count_rows(X_val)),
-            )
-        rows = slice(None) if weight.all() else weight > 0
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        # A large table gives the threads to each booster in turn; a small one, a booster to each.
-        # On a very small one, threads would mostly wait for the interpreter lock.
-        cores = count_threads(1 if self.n_jobs is None and len(weight) < 1000 else self.n_jobs)
-        threads, workers = (cores, 1) if len(weight) >= BUSY_ROWS else (1, cores)
-        sample = Sample(schema.encode(X)[rows], weight[rows], schema, loss, seed, threads)
-        return Task(
-            sample, Labels(labels[rows], len(classes)), classes, True, validation, None, workers
+        job = read_job(
+            self, X, y, weight, validation=None if X_val is None else (X_val, y_val), **more
         )
+        class_weight = read_class_weight(self.class_weight, job.task.classes)
+        fitted = self._solve(job, model)
+        if self.class_weight == "balanced":
+            class_weight = balancing_weights(job, fitted)
+        index = next((part.index for part in (X, y) if hasattr(part, "iloc")), None)
+        audit = fitted.audit and with_users_rows(fitted.audit, weight > 0, index)
+        return self._adopt(replace(fitted, audit=audit, class_weight=class_weight))
+
+    def _solve(self, job: Job, model: Any) -> Fitted:
+        corrects = job.through_likelihood or self.noise is not None or self.labels == "soft"
+        is_plain = not (is_blend(model) or job.through_likelihood or self.labels == "soft")
+        multiclass = "ovr" if is_plain and self.multiclass == "auto" else self.multiclass
+        with closing(Progress(bool(self.verbose))) as progress:
+            stop_early = stops_early(job.task, model, self.early_stopping)
+            job = replace(job, task=replace(job.task, stop_early=stop_early, progress=progress))
+            learner = learner_for(job.task, model, self.n_rounds, self.learning_rate, multiclass)
+            uses_folds = corrects or learner.needs_folds or (stop_early and not job.task.validation)
+            doubts = doubts_about_folds(job.task) if uses_folds and job.groups is None else []
+            doubts += doubts_about_weights(job.task) if corrects else []
+            for doubt in doubts:
+                warn(doubt)
+            if job.through_likelihood:
+                fitted = fit_through_likelihood(job, learner)
+            else:
+                fitted = fit_as_seen(job, learner, corrects)
+        if fitted.audit is None:
+            return fitted
+        for doubt in fitted.audit.doubts if corrects else ():
+            warn(doubt)
+        return replace(fitted, audit=replace(fitted.audit, doubts=(*doubts, *fitted.audit.doubts)))
 
     def _adopt(self, fitted: Fitted) -> Self:
         """Become the fitted classifier in one step, so that no failure leaves half of one."""
@@ -230,37 +300,10 @@ class ModaBoostClassifier(ClassifierMixin, BaseEstimator):
         importances = self._fitted.model.importances()
         return importances / (importances.sum() or 1.0)
 
-    @property
-    def _audit(self) -> Audit:
-        check_is_fitted(self)
-        if self._fitted.audit is None:
-            raise AttributeError(
-                "Judging labels takes out-of-fold predictions, which this fit did not make. "
-                "Fit with model='auto', or with noise='estimate'."
-            )
-        return self._fitted.audit
-
-    @property
-    def label_quality_(self) -> Floats:
-        """For each training row, the out-of-fold probability that its label is right.
-
-        It exists after a fit with a blend, or with `noise` set. A row of weight zero gets NaN.
-        """
-        return self._audit.quality
-
-    def suspect_labels(self, threshold: float = 0.5) -> Any:
-        """The training rows whose `label_quality_` is at most `threshold`, worst first.
-
-        Returns a pandas DataFrame under the training table's own index, or else by position.
-        Its columns are the `given` label, the `suggested` one, the `probability` that the
-        suggestion is right, and the `quality` of the given label.
-        """
-        return list_suspects(self._audit, self._fitted.classes, threshold)
-
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted classifier as JSON, for `modalit.load`."""
         check_is_fitted(self)
-        self._check_options()  # never write what `load` would refuse
+        check_options(self)  # never write what `load` would refuse
         write_model_file(path, self.get_params(deep=False), self._fitted)
 
     def __sklearn_tags__(self) -> Tags:

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from modalit._estimator.classifier import ModaBoostClassifier
+from modalit._estimator.options import check_options
 from modalit._noise.fitted import Fitted
 from modalit._storage.codec import require_keys
 from modalit._storage.file import read_model_file
@@ -15,7 +16,7 @@ def restore(params: dict[str, Any], fitted: Fitted) -> ModaBoostClassifier:
     """An option that the file lacks takes its default."""
     require_keys(params, set(), "params", optional=set(ModaBoostClassifier().get_params()))
     classifier = ModaBoostClassifier(**params)
-    classifier._check_options()
+    check_options(classifier)
     return classifier._adopt(fitted)
 
 

@@ -1,6 +1,6 @@
 """The fitted form of a blend.
 
-From the chapter book/practice/blend.md (fingerprint 5104d8e7).
+From the chapter book/practice/blend.md (fingerprint 9827378a).
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ import numpy as np
 
 from modalit._base.types import Floats, Matrix
 from modalit._boosting.model import Model
-from modalit._fitting.channel import Channel, votes_of
+from modalit._fitting.channel import Channel, opinions_of
 from modalit._fitting.per_class import class_probabilities, stages_in_step
 
 __all__ = ["BlendModel"]
@@ -19,7 +19,7 @@ __all__ = ["BlendModel"]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BlendModel(Model):
-    """The members' weighted votes, as the score of the label seen.
+    """The members' weighted opinions, as the score of the label seen.
 
     `members` holds the fitted model of each of `names` whose weight is above zero.
     """
@@ -30,9 +30,9 @@ class BlendModel(Model):
     out_of_fold_loss: Floats  # the mean log loss of each member, and last of the blend
 
     def _combine(self, scores: list[Floats]) -> Floats:
-        votes = votes_of([class_probabilities(self.loss, H) for H in scores])
+        opinions = opinions_of([class_probabilities(self.loss, H) for H in scores])
         weights, bias, flips = self.channel.weights, self.channel.bias, self.channel.flips
-        seen = Channel(weights[weights > 0], bias, flips).seen(votes)
+        seen = Channel(weights[weights > 0], bias, flips).seen(opinions)
         H = self.loss.link(np.clip(seen, 1e-15, 1 - 1e-15))
         return H[1] if len(H) == 2 else H.T
 

@@ -1,6 +1,6 @@
 """The learner that weighs several others by their out-of-fold scores.
 
-From the chapter book/practice/blend.md (fingerprint 4b244562).
+From the chapter book/practice/blend.md (fingerprint f9accb21).
 """
 
 from dataclasses import dataclass, replace
@@ -22,7 +22,7 @@ __all__ = ["Blended"]
 
 def settle(channel: Channel, evidence: Evidence, tuned: bool) -> tuple[Channel, Floats]:
     """The weights to use, equal unless `tuned`; and the loss of each member and of the blend."""
-    n_members, n_classes, _ = evidence.votes.shape
+    n_members, n_classes, _ = evidence.opinions.shape
     plain = Channel(np.zeros(n_members), np.zeros(n_classes), np.eye(n_classes))
     alone = [replace(plain, weights=weights) for weights in np.eye(n_members)]
     if not tuned:

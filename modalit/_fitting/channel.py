@@ -1,6 +1,6 @@
-"""Fit out-of-fold predictions to the labels seen, through a matrix of flip rates.
+"""Fit out-of-fold predictions to what was seen, through a matrix of flip rates.
 
-From the chapter book/labels/rates.md (fingerprint 4150e99d).
+From the chapter book/labels/rates.md (fingerprint 8335b2d3).
 """
 
 from dataclasses import dataclass
@@ -10,69 +10,68 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from modalit._base.types import Floats, Ints
-from modalit._base.weights import tempered
+from modalit._base.types import Floats
+from modalit._labels.flips import fill
 from modalit._labels.labels import posterior
+from modalit._labels.seen import FLOOR, Seen
 
-__all__ = ["Channel", "Evidence", "fit_channel", "votes_of"]
+__all__ = ["MOST_ODDS", "Channel", "Evidence", "fit_channel", "log_loss", "opinions_of"]
 
 
-def votes_of(probabilities: list[Floats]) -> Floats:
+def opinions_of(probabilities: list[Floats]) -> Floats:
     """Log probabilities, as members × classes × rows. The floor limits any one member's veto."""
     return np.log(np.maximum(np.stack([p.T for p in probabilities]), 1e-5))
 
 
 class Evidence(NamedTuple):
-    """What the members said of rows that they had not seen, and how those rows were labelled."""
+    """What the members said of rows that they had not seen, and what was seen of those rows."""
 
-    votes: Floats
-    labels: Ints
+    opinions: Floats
+    seen: Seen
     weight: Floats
 
-    def thinned(self) -> "Evidence":
-        """At most 50,000 rows. However heavy a row is, it was held out once, and counts so."""
-        rows = np.argsort(self.labels, kind="stable")[:: -(-len(self.labels) // 50_000)]
-        weight = tempered(self.weight[rows])
-        weight = weight * (weight.sum() / (weight**2).sum())
-        return Evidence(self.votes.take(rows, axis=2), self.labels[rows], weight)
+    def thinned(self, most: int = 50_000) -> "Evidence":
+        """At most so many rows, taken evenly from each label."""
+        if len(self.weight) <= most:
+            return self
+        order = np.argsort(self.seen.pooled().tally @ np.arange(self.seen.n_classes), kind="stable")
+        rows = order[:: -(-len(order) // most)]
+        return Evidence(self.opinions.take(rows, axis=2), self.seen.take(rows), self.weight[rows])
 
 
 @dataclass(frozen=True, eq=False)
 class Channel:
-    """Weighted votes give the clean posterior, and `flips` turns it into that of the label seen."""
+    """Weighted opinions give the clean posterior, and `flips` that of the label seen."""
 
     weights: Floats  # one for each member
     bias: Floats  # one for each class
     flips: Floats
 
-    def clean(self, votes: Floats) -> Floats:
+    def clean(self, opinions: Floats) -> Floats:
         """P[true class], as classes × rows."""
-        return softmax(np.einsum("m,mkn->kn", self.weights, votes) + self.bias[:, None], axis=0)
+        return softmax(np.einsum("m,mkn->kn", self.weights, opinions) + self.bias[:, None], axis=0)
 
-    def seen(self, votes: Floats) -> Floats:
+    def seen(self, opinions: Floats) -> Floats:
         """P[label seen], as classes × rows."""
-        return np.einsum("ij,in->jn", self.flips, self.clean(votes))
+        return np.einsum("ij,in->jn", self.flips, self.clean(opinions))
 
 
 def log_loss(channel: Channel, evidence: Evidence) -> tuple[float, Channel]:
-    """The total log loss on the labels seen, and its gradient."""
-    votes, labels, weight = evidence
-    clean = channel.clean(votes)
-    likelihood = channel.flips[:, labels]
-    seen = (clean * likelihood).sum(axis=0) + 1e-12
-    excess = weight * (clean - posterior(clean, likelihood, axis=0))
-    by_label = [np.bincount(labels, row, len(clean)) for row in clean * (weight / seen)]
-    gradient = Channel(
-        np.einsum("mkn,kn->m", votes, excess), excess.sum(axis=1), -np.array(by_label, float)
-    )
-    return float(-(weight * np.log(seen)).sum()), gradient
+    """The total log loss of what was seen, and its gradient."""
+    opinions, seen, weight = evidence
+    clean = channel.clean(opinions)
+    if seen.soft is None:
+        L, scale = seen.likelihood(channel.flips)
+        q, loss = posterior(clean, L, axis=0), -np.log((clean * L).sum(axis=0) + 1e-300) - scale
+    else:
+        q, loss = seen.soft.T, -(seen.soft.T * np.log(clean + 1e-300)).sum(axis=0)
+    excess = weight * (clean - q)  # prior less posterior, for each true class
+    by_flips = -seen.counts(weight * q).reshape(channel.flips.shape) / (channel.flips + FLOOR)
+    gradient = Channel(np.einsum("mkn,kn->m", opinions, excess), excess.sum(axis=1), by_flips)
+    return float((weight * loss).sum()), gradient
 
 
-def flips_from_odds(odds: Floats, n_classes: int) -> Floats:
-    """Each wrong label is `odds` times as likely as the right one."""
-    flips = np.eye(n_classes)
-    flips[flips == 0] = odds
-    return flips / flips.sum(axis=1, keepdims=True)
+MOST_ODDS = 0.9  # of a wrong label against the right one, where no rate is known
 
 
 def flip_penalty(flips: Floats) -> tuple[float, Floats]:
@@ -84,33 +83,41 @@ def flip_penalty(flips: Floats) -> tuple[float, Floats]:
     return float(penalty), wrong + stiffness * uneven
 
 
-def fit_channel(evidence: Evidence, flips: Floats | None = None) -> Channel:
-    """Minimise the log loss over non-negative weights, the bias and, unless given, the flips."""
-    n_members, n_classes, _ = evidence.votes.shape
-    n_odds = n_classes * (n_classes - 1) if flips is None else 0
-    total, wrong = evidence.weight.sum(), ~np.eye(n_classes, dtype=bool)
+def fit_channel(evidence: Evidence, given: Floats | None = None) -> Channel:
+    """Minimise the log loss over non-negative weights, the bias, and the flips that are NaN."""
+    n_members, n_classes, _ = evidence.opinions.shape
+    given = np.full((n_classes, n_classes), np.nan) if given is None else given
+    is_open, total = np.isnan(given), evidence.weight.sum()
+    wrong = is_open & ~np.eye(n_classes, dtype=bool)
 
-    def unpack(x: Floats) -> Channel:
+    def unpack(x: Floats) -> tuple[Channel, Floats]:
         weights, bias, odds = np.split(x, [n_members, n_members + n_classes])
-        return Channel(weights, bias, flips_from_odds(odds, n_classes) if flips is None else flips)
+        if not odds.size:
+            return Channel(weights, bias, given), odds
+        shares = np.eye(n_classes) * is_open
+        shares[wrong] = odds + 1e-12
+        return Channel(weights, bias, fill(given, shares)), shares
 
     def objective(x: Floats) -> tuple[float, Floats]:
-        channel = unpack(x)
+        channel, shares = unpack(x)
         loss, gradient = log_loss(channel, evidence)
         # A light ridge, stronger on differences between members, steadies a small sample.
-        w, b, T = channel.weights, channel.bias, channel.flips
+        w, b, F = channel.weights, channel.bias, channel.flips * is_open
         ridge = np.append(0.05 * w + (w - w.mean()), 0.05 * b)
         loss += ridge @ np.append(w, b) / 2
         slopes = np.append(gradient.weights, gradient.bias) + ridge
-        if n_odds:
-            penalty, pull = flip_penalty(T)
-            G = gradient.flips + pull
-            by_odds = np.diag(T)[:, None] * (G - (G * T).sum(axis=1, keepdims=True))
+        if shares.size:
+            penalty, pull = (
+                flip_penalty(channel.flips) if is_open.all() else (F[wrong].sum(), wrong)
+            )
+            G, left = gradient.flips + pull, F.sum(axis=1, keepdims=True)
+            by_odds = left * G - (G * F).sum(axis=1, keepdims=True)
+            by_odds /= shares.sum(axis=1, keepdims=True) + 1e-30
             loss, slopes = loss + penalty, np.append(slopes, by_odds[wrong])
         return loss / total, slopes / total
 
-    counts = [n_members, n_classes, n_odds]
+    counts, most = [n_members, n_classes, wrong.sum()], MOST_ODDS if is_open.all() else 19
     start = np.repeat([1 / n_members, 0, 0.1 / (n_classes - 1)], counts)
-    bounds = np.repeat([[0, np.inf], [-np.inf, np.inf], [0, 0.9]], counts, axis=0)
+    bounds = np.repeat([[0, np.inf], [-np.inf, np.inf], [0, most]], counts, axis=0)
     options = {"ftol": 1e-7, "maxiter": 100}
-    return unpack(minimize(objective, start, jac=True, bounds=bounds, options=options).x)
+    return unpack(minimize(objective, start, jac=True, bounds=bounds, options=options).x)[0]

@@ -1,6 +1,6 @@
 """Learners: which boosters a task needs, and how their models become one.
 
-From the chapter book/practice/classifier.md (fingerprint 0fcefb30).
+From the chapter book/practice/classifier.md (fingerprint 130a03fc).
 """
 
 from abc import ABC, abstractmethod
@@ -13,10 +13,11 @@ from modalit._base.parallel import spread
 from modalit._base.types import Floats
 from modalit._boosting.certificate import Certificate, Certificates, certify
 from modalit._boosting.model import Model
-from modalit._fitting.channel import Channel, Evidence, votes_of
+from modalit._fitting.channel import Channel, Evidence, opinions_of
 from modalit._fitting.per_class import PerClass, class_probabilities
 from modalit._fitting.stopping import Booster, Run, choose_rounds
 from modalit._fitting.task import Task, merged
+from modalit._labels.seen import Seen
 
 __all__ = ["Fit", "Learner", "OneVsRest", "Rehearsal", "Single", "refit"]
 
@@ -68,8 +69,9 @@ class Learner(ABC):
 
     def out_of_fold(self, task: Task) -> Rehearsal:
         runs = choose_rounds(task, self.boosters(task), every_row=True)
-        votes = votes_of(self.probabilities(task, runs))
-        return Rehearsal(runs, Evidence(votes, task.labels.codes, task.sample.weight))
+        opinions = opinions_of(self.probabilities(task, runs))
+        seen = Seen.single(task.labels.codes, len(task.classes))
+        return Rehearsal(runs, Evidence(opinions, seen, task.sample.weight))
 
 
 @dataclass(frozen=True)

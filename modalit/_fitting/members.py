@@ -1,6 +1,6 @@
 """From the classifier's options to a learner, and the members of the default blend.
 
-From the chapter book/practice/blend.md (fingerprint f12fb6b2).
+From the chapter book/practice/blend.md (fingerprint f15eee80).
 """
 
 from typing import Any
@@ -16,7 +16,14 @@ from modalit.models import AlternatingTree, BranchingProgram, Forest, Linear, Ne
 from modalit.models._blend import Blend
 from modalit.models._bumps import Bumps
 
-__all__ = ["ARCHITECTURES", "default_members", "learner_for", "resolve_model", "stops_early"]
+__all__ = [
+    "ARCHITECTURES",
+    "default_members",
+    "is_blend",
+    "learner_for",
+    "resolve_model",
+    "stops_early",
+]
 
 
 def is_tiny(task: Task) -> bool:

@@ -1,6 +1,6 @@
 """Choose the number of rounds by the proper loss on rows that were held out.
 
-From the chapter book/practice/stopping.md (fingerprint 5f269a31).
+From the chapter book/practice/stopping.md (fingerprint 9a7761e7).
 """
 
 from dataclasses import dataclass
@@ -51,9 +51,14 @@ def checkpoints(n_rounds: int) -> list[int]:
     return points
 
 
+def good_enough(risks: Floats) -> int:
+    """The first checkpoint that the best beats by under a ten-thousandth of the first loss."""
+    return int(np.argmax(risks <= risks.min() + 1e-4 * abs(risks[0])))
+
+
 def out_of_patience(risks: list[float], points: list[int]) -> bool:
     """Whether the last real gain lies too far back."""
-    best = points[int(np.argmin(risks))]
+    best = points[good_enough(np.array(risks))]
     return points[len(risks) - 1] > best + min(15 + best // 2, 100)
 
 
@@ -96,7 +101,7 @@ def agree(traces: list[Trace], folds: list[Fold], points: list[int]) -> Run:
     """Take the least total loss. A fold that stopped early stays at its last value."""
     length = max(len(trace.risks) for trace in traces)
     total = sum(np.pad(trace.risks, (0, length - len(trace.risks)), "edge") for trace in traces)
-    best = int(np.argmin(total))
+    best = good_enough(np.asarray(total))
     scores = np.zeros(folds[0].held.shape + traces[0].scores[0].shape[1:])
     for fold, trace in zip(folds, traces, strict=True):
         scores[fold.held] = trace.scores[min(best, len(trace.scores) - 1)]

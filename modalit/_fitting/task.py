@@ -1,6 +1,6 @@
 """A classification task, and the folds that hold some of its rows out.
 
-From the chapter book/practice/stopping.md (fingerprint ccbd44e2).
+From the chapter book/practice/stopping.md (fingerprint 6f8b040a).
 """
 
 from dataclasses import dataclass, field, replace
@@ -76,7 +76,7 @@ def merged(task: Task) -> Task:
     X = task.sample.X
     if X.size > 100_000:
         return task
-    rows = np.column_stack([X, *task.labels.columns()]) + 0.0
+    rows = np.ascontiguousarray(np.column_stack([X, *task.labels.columns()]) + 0.0)
     keys = rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel()
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     weight = np.bincount(inverse, task.sample.weight).astype(float)

@@ -1,6 +1,6 @@
 """What is known of each row's class, in the form that a booster learns from.
 
-From the chapter book/labels/likelihood.md (fingerprint ecfbb575).
+From the chapter book/labels/likelihood.md (fingerprint 8dcefd0a).
 """
 
 from dataclasses import dataclass, replace
@@ -33,7 +33,7 @@ class Labels:
 
     def take(self, rows: Any) -> "Labels":
         arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
-        return replace(self, **arrays)  # type: ignore[arg-type]
+        return replace(self, **arrays)
 
     def extended(self, codes: Ints) -> "Labels":
         """These labels, and after them certain ones."""

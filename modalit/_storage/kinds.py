@@ -7,6 +7,8 @@ from modalit._fitting.per_class import PerClass
 from modalit._kernels.splits import Test
 from modalit._noise.audit import Audit
 from modalit._noise.fitted import Fitted
+from modalit._noise.rates import Rates
+from modalit._noise.sources import Sources
 from modalit._tables.schema import Column, Schema
 from modalit.models._alternating import AlternatingModel, AlternatingTree
 from modalit.models._blend import Blend
@@ -28,6 +30,8 @@ KINDS: dict[str, type] = {
     "column": Column,
     "fitted": Fitted,
     "audit": Audit,
+    "rates": Rates,
+    "sources": Sources,
     "certificate": Certificate,
     "certificates": Certificates,
     "design": Design,

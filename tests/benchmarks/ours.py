@@ -3,11 +3,12 @@
 import numpy as np
 
 from modalit import ModaBoostClassifier
-from modalit._fitting.channel import fit_channel, votes_of
+from modalit._estimator.reading import read_job
+from modalit._fitting.channel import fit_channel, opinions_of
 from modalit._fitting.learners import refit
 from modalit._fitting.members import learner_for
 from modalit._fitting.per_class import class_probabilities
-from modalit._noise.rates import estimate_flips
+from modalit._noise.rates import estimate_rates
 from modalit.models import Blend
 
 
@@ -25,9 +26,9 @@ def default(task, threads):
     }
 
 
-def stack_with_linear_oracle(votes, labels, test_votes):
-    """ModaBoost again, on a table whose columns are the members' votes."""
-    table, test_table = (v.reshape(-1, v.shape[2]).T for v in (votes, test_votes))
+def stack_with_linear_oracle(opinions, labels, test_opinions):
+    """ModaBoost again, on a table whose columns are the members' opinions."""
+    table, test_table = (v.reshape(-1, v.shape[2]).T for v in (opinions, test_opinions))
     stack = ModaBoostClassifier("linear", random_state=0, n_jobs=1).fit(table, labels)
     return stack.predict_proba(test_table)
 
@@ -37,19 +38,19 @@ def ablation(task, threads):
     clf = ModaBoostClassifier(
         "forest", early_stopping=False, random_state=task.seed, n_jobs=threads
     )
-    inner = clf._read_task(task.X_train, task.y_seen, np.ones(len(task.y_seen)), None, None)
+    inner = read_job(clf, task.X_train, task.y_seen, np.ones(len(task.y_seen))).task
     learner = learner_for(inner, Blend(), None, None)
     members, (runs, evidence) = learner.members, learner.out_of_fold(inner)
     X_test, loss = inner.sample.schema.encode(task.X_test), inner.sample.loss
     parts = learner.by_member(inner, refit(inner, learner.boosters(inner), runs))
     models = [members[name].assemble(inner, parts[name]).model for name in members]
     alone = [class_probabilities(loss, model.walk(X_test)) for model in models]
-    test_votes, votes = votes_of(alone), evidence.votes
+    test_opinions, opinions = opinions_of(alone), evidence.opinions
 
     def blend(keep, flips=None):
-        part = evidence._replace(votes=evidence.votes[keep])
-        channel = fit_channel(part, estimate_flips(part) if flips is None else flips)
-        return channel.clean(test_votes[keep]).T, channel.seen(test_votes[keep]).T
+        part = evidence._replace(opinions=evidence.opinions[keep])
+        channel = fit_channel(part, estimate_rates(part).flips if flips is None else flips)
+        return channel.clean(test_opinions[keep]).T, channel.seen(test_opinions[keep]).T
 
     everyone = np.arange(len(members))
     corrected, uncorrected = blend(everyone)
@@ -60,7 +61,7 @@ def ablation(task, threads):
         .predict_proba(task.X_test),
         **{f"{name} alone": proba for name, proba in zip(members, alone, strict=True)},
         "probabilities averaged": np.mean(alone, axis=0),
-        "scores stacked": stack_with_linear_oracle(votes, task.y_seen, test_votes),
+        "scores stacked": stack_with_linear_oracle(opinions, task.y_seen, test_opinions),
         "blend": uncorrected,
         "blend, estimated rates": corrected,
         "blend, true rates": blend(everyone, task.flips)[0],

@@ -1,0 +1,206 @@
+"""Votes, soft labels, candidates, verified labels, sources and groups, as users hold them."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+
+from modalit._base.types import Bools, Floats, Ints
+from modalit._tables.labels import count_and_first, label_cells, read_labels
+from modalit._tables.limits import some, warn
+from modalit._tables.rows import Cells, distinct, open_table
+from modalit._tables.values import is_missing
+
+__all__ = ["Votes", "read_ids", "read_per_class", "read_verified", "read_votes"]
+
+
+def entries(cells: Cells) -> tuple[Ints, list[Any], Ints]:
+    """The rows that are no gap, the distinct values, and each of those rows' index among them."""
+    cells = distinct(cells)
+    assert cells.codes is not None
+    values = list(cells.values) if cells.values.dtype.kind in "mM" else cells.values.tolist()
+    gaps = [is_missing(v) or (isinstance(v, str) and not v.strip()) for v in values]
+    rows = np.flatnonzero(~np.array([*gaps, True])[cells.codes])
+    used, codes = np.unique(cells.codes[rows], return_inverse=True)
+    return rows, [values[i] for i in used], codes
+
+
+def one_per_row(values: Any, name: str, n_rows: int) -> tuple[Ints, list[Any], Ints]:
+    cells = label_cells(values, name)
+    assert cells.codes is not None
+    if len(cells.codes) != n_rows:
+        raise ValueError(
+            f"{name} has {len(cells.codes)} entries, but X has {n_rows} rows. Give one for each "
+            f"row, in the same order; for a pandas Series, {name}.reindex(X.index) does that."
+        )
+    return entries(cells)
+
+
+def in_order(values: list[Any]) -> Ints:
+    try:
+        return np.array(sorted(range(len(values)), key=values.__getitem__))
+    except TypeError:
+        return np.argsort(list(map(repr, values)))
+
+
+def as_array(values: list[Any]) -> NDArray[Any]:
+    is_plain = set(map(type, values)) in ({int}, {float}, {bool})
+    return np.array(values) if is_plain else np.fromiter(values, object, len(values))
+
+
+def read_ids(values: Any, name: str, kept: Bools) -> tuple[NDArray[Any], Ints]:
+    """The sorted names of the sources or groups, and each kept row's index among them."""
+    rows, names, codes = one_per_row(values, name, len(kept))
+    ids = np.full(len(kept), -1)
+    ids[rows] = np.argsort(order := in_order(names))[codes] if names else -1
+    if (bad := kept & (ids < 0)).any():
+        raise ValueError(
+            f"{name} is missing in {count_and_first(bad)}. Fill each gap, if only with '?'."
+        )
+    used, ids = np.unique(ids[kept], return_inverse=True)
+    return as_array([names[i] for i in order[used]]), ids
+
+
+def read_verified(verified: Any, classes: NDArray[Any], n_rows: int) -> Ints:
+    """Each row's true class where someone has checked, and -1 elsewhere."""
+    rows, values, codes = one_per_row(verified, "verified", n_rows)
+    index = {label: k for k, label in enumerate(classes)}
+    cure = "It holds the true label of each checked row, and a gap (None or NaN) in every other"
+    if any(isinstance(value, bool) for value in values) and classes.dtype != bool:
+        raise ValueError(f"verified holds True or False, and the labels do not. {cure}.")
+    for code, value in enumerate(values):
+        if value not in index:
+            raise ValueError(
+                f"verified has {some([value])} in row {rows[codes == code][0]} (from 0), which is "
+                f"none of the classes {some(classes.tolist())}. {cure}."
+            )
+    if len(rows) == n_rows:
+        warn(f"verified has no gap, so every row counts as checked. {cure}.")
+    true = np.full(n_rows, -1)
+    true[rows] = np.array([index[value] for value in values], int)[codes]
+    return true
+
+
+def columns_of(y: Any, form: str, n_rows: int) -> tuple[list[Any], Iterator[tuple[Any, Cells]]]:
+    """The names of y's columns, and each one's stored rows and cells, one column at a time."""
+    y = np.array(y, object) if isinstance(y, list | tuple) else y
+    shape: Any = getattr(y, "shape", ())
+    if len(shape) != 2 or shape[0] != n_rows or shape[1] == 0:
+        what = "annotator" if form == "votes" else "class"
+        raise ValueError(
+            f"With labels={form!r}, y needs a row for each of X's {n_rows} rows and a column for "
+            f"each {what}, not the shape {shape}. Pivot a long table first."
+        )
+    positions = list(range(shape[1]))
+    if issparse(y):
+        cells = y.tocoo()  # which keeps stored zeros, and a second vote by one annotator
+        order = np.argsort(cells.col, kind="stable")
+        parts = np.split(order, np.searchsorted(cells.col[order], positions[1:]))
+        return positions, ((cells.row[part], Cells(cells.data[part])) for part in parts)
+    if hasattr(y, "iloc"):
+        return y.columns.tolist(), (pandas_cells(y.iloc[:, j]) for j in positions)
+    table = open_table(y)
+    return table.names or positions, ((None, table.cells(j)) for j in positions)
+
+
+def pandas_cells(column: Any) -> tuple[Any, Cells]:
+    if hasattr(column.array, "sp_index") and is_missing(column.array.fill_value):
+        return column.array.sp_index.indices, Cells(column.array.sp_values)
+    return None, label_cells(column, f"y's column {column.name!r}")
+
+
+class Votes(NamedTuple):
+    """One entry for each vote. Rows are counted among those kept."""
+
+    row: Ints
+    source: Ints
+    label: Ints
+    classes: NDArray[Any]
+    sources: NDArray[Any]
+
+
+def read_votes(y: Any, kept: Bools) -> Votes:
+    """Read a column for each annotator, in memory that grows with the votes and not the gaps."""
+    import pandas as pd
+
+    names, columns = columns_of(y, "votes", len(kept))
+    found: dict[Any, int] = {}
+    parts = []
+    for j, (stored, cells) in enumerate(columns):
+        rows, values, codes = entries(cells)
+        rows = rows if stored is None else stored[rows]
+        for code, value in enumerate(values):
+            if isinstance(value, float) and not value.is_integer():
+                raise ValueError(
+                    f"y has {value} in row {rows[codes == code][0]} (from 0) of the column "
+                    f"{some([names[j]])}, which is no class. Are these labels='soft'?"
+                )
+        # Gaps turn a column of integers into floats.
+        ids = [found.setdefault(int(v) if isinstance(v, float) else v, len(found)) for v in values]
+        parts.append(
+            np.array([rows, np.full(len(rows), j), np.array(ids, int)[codes]])[:, kept[rows]]
+        )
+    row, source, label = np.hstack(parts)
+    if len(row) == 0:
+        raise ValueError("y holds no vote: every entry is a gap, or in a row of weight zero.")
+    votes = pd.Categorical.from_codes(
+        label, pd.Index(list(found), dtype=object, tupleize_cols=False)
+    )
+    classes, label = read_labels(votes, np.ones(len(row)))
+    for j in np.unique(source) if len(names) > 1 else ():
+        if (
+            len(own := np.unique(parts[j][2])) > max(20, 0.9 * parts[j].shape[1])
+            and len(own) > len(classes) / 2
+        ):
+            raise ValueError(
+                f"y's column {some([names[j]])} has {len(own):,} different values, like an ID and "
+                "not like votes. Keep only the annotators' columns."
+            )
+    return Votes((np.cumsum(kept) - 1)[row], source, label, classes, as_array(names))
+
+
+def read_per_class(y: Any, form: str, kept: Bools) -> tuple[NDArray[Any], Floats]:
+    """The sorted classes, and for each kept row their probabilities, or 1 for each candidate."""
+    if form == "soft" and np.ndim(y) == 1 and np.asarray(y).dtype.kind in "fiub":
+        y = np.column_stack([1 - np.asarray(y, float), y])
+    names, columns = columns_of(y, form, len(kept))
+    if len(set(map(str, names))) < max(len(names), 2):
+        raise ValueError(f"y needs one column for each of two or more classes, not {some(names)}.")
+    table = np.zeros((len(kept), len(names)))
+    for j, (stored, cells) in enumerate(columns):
+        try:
+            values = np.array(
+                [np.nan if is_missing(v) else v for v in cells.values]
+                if cells.values.dtype == object
+                else cells.values,
+                float,
+            )
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"y's column {some([names[j]])} must hold numbers: {error}.") from None
+        table[slice(None) if stored is None else stored, j] = cells.per_row(values)
+        x = table[:, j]
+        sound = (x >= 0) & (x <= 1 + 1e-9) if form == "soft" else (x == 0) | (x == 1)
+        if (bad := kept & ~sound).any():
+            wanted = "a probability from 0 to 1" if form == "soft" else "True or False, or 1 or 0"
+            raise ValueError(
+                f"y's column {some([names[j]])} must hold {wanted}, and does not in "
+                f"{count_and_first(bad)}, which has {x[bad][0]:g}."
+            )
+    sums = table.sum(axis=1)
+    if (
+        form == "soft"
+        and (bad := kept & (np.abs(sums - 1) > 0.011 + 0.005 * min(len(names), 10))).any()
+    ):
+        raise ValueError(
+            f"y's probabilities do not sum to 1 in {count_and_first(bad)}, where they sum to "
+            f"{sums[bad][0]:g}. Divide each row by its sum."
+        )
+    if (bad := kept & (sums == 0)).any():
+        raise ValueError(
+            f"y marks no candidate in {count_and_first(bad)}. For an unlabelled row, mark them all."
+        )
+    order = in_order(names)
+    table = table[kept][:, order] / (sums[kept, None] if form == "soft" else 1)
+    return as_array([names[i] for i in order]), table
