@@ -114,7 +114,7 @@ EDITS = {
              "Theorem 1 holds: the target is met before B is passed"),
         Edit("the bound drops the floor", "(risk - loss.floor) /", "risk /",
              "compliance_needed computes that constant"),
-        Edit("the weak learner takes the worst column", "best = np.argmax(", "best = np.argmin(",
+        Edit("the columns take turns", "h=X[:, best]", "h=X[:, len(rows) % X.shape[1]]",
              "WLA holds on clean Setting II with an edge of 1/21"),
     ],
     "boosting/certificate": [
