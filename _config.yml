@@ -56,9 +56,10 @@ sphinx:
     language: en
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    html_js_files: [book.js, fit.js]
     html_context: {default_mode: auto}
     html_domain_indices: false
-    html_show_search_summary: false  # summaries need fetch(), which a page on disk may not use
+    html_show_search_summary: false  # these need fetch(), which fails on disk; book.js has its own
     html_theme_options:
       home_page_in_toc: true
       navbar_persistent: []

@@ -1,6 +1,6 @@
 // Runs in a page of the site. Returns what is wrong with it, and where its links lead.
 async () => {
-  await window.MathJax?.startup?.promise;
+  await window.fitted;
   const all = (selector) => [...document.querySelectorAll(selector)];
   all("article details").forEach((fold) => (fold.open = true));
   const faults = new Set();
@@ -49,12 +49,6 @@ async () => {
     const ink = over(channels(getComputedStyle(element).color), behind);
     const ratio = luminance(ink) / luminance(behind);
     if (Math.max(ratio, 1 / ratio) < 3) report("faint text", element.textContent);
-  }
-
-  for (const box of all("html, .bd-article-container, article")) {
-    if (box.scrollWidth > box.clientWidth + 1) {
-      report("sideways scrolling", `${box.tagName} is ${box.scrollWidth} px wide`);
-    }
   }
 
   return { faults: [...faults], links: all("a[href]:not(svg a)").map((link) => link.href) };

@@ -9,6 +9,7 @@ import pytest
 
 from book._tools.chapters import ROOT
 
+BUILD = [sys.executable, "-m", "book._tools.build"]
 FRONT_MATTER = """\
 ---
 jupytext:

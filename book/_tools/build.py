@@ -20,7 +20,7 @@ OVERRIDES = {
 }
 
 
-def build(*, fresh: bool) -> bool:
+def build(*, fresh: bool, reuse: bool) -> bool:
     """Return whether the build was clean."""
     if fresh:
         for folder in (SITE, DOCTREES):
@@ -33,7 +33,7 @@ def build(*, fresh: bool) -> bool:
         doctreedir=DOCTREES,
         noconfig=True,
         path_config=ROOT / "_config.yml",
-        confoverrides=dict(OVERRIDES),
+        confoverrides=OVERRIDES | {"reuse_runs": reuse},
         jobs=min(cpu_count(), 8),
         force_all=True,
         quiet=True,
@@ -48,9 +48,13 @@ def main() -> None:
     parser.add_argument(
         "--changed", action="store_true", help="run only the chapters edited since the last build"
     )
-    fresh = not parser.parse_args().changed
-    print(f"Running {f'all {len(chapters())}' if fresh else 'the changed'} chapters.", flush=True)
-    if not build(fresh=fresh):
+    parser.add_argument(
+        "--reuse", action="store_true", help="take the outputs of nbval's runs that are up to date"
+    )
+    options = parser.parse_args()
+    which = "the changed" if options.changed else f"all {len(chapters())}"
+    print(f"Building {which} chapters.", flush=True)
+    if not build(fresh=not options.changed, reuse=options.reuse):
         sys.exit("The book did not build cleanly. The lines above name the chapter and the cause.")
 
 

@@ -1,5 +1,7 @@
 """Find the chapters, and convert them between Markdown and notebooks."""
 
+from copy import deepcopy
+from functools import cache
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -20,8 +22,13 @@ def chapters() -> list[Path]:
     return [ROOT / f"{name}.md" for name in [toc["root"], *names]]
 
 
+@cache
+def parse(text: str) -> NotebookNode:
+    return jupytext.reads(text, fmt="md:myst")
+
+
 def read(chapter: Path) -> NotebookNode:
-    return jupytext.read(chapter, fmt="md:myst")
+    return deepcopy(parse(chapter.read_text(encoding="utf-8")))
 
 
 def write(chapter: Path, notebook: NotebookNode) -> None:

@@ -3,14 +3,20 @@
 import base64
 import json
 import zlib
-from pathlib import Path
 
 from nbformat import NotebookNode
-from nbformat.v4 import new_code_cell
+from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from book._tools.chapters import ROOT, read
+from book._tools.plain import Plain
 
 RESULTS = "tests/benchmarks/results"
+INSTALL = """\
+> This notebook is a chapter of the modalit book. It needs Python 3.11 or later and the package
+> `modalit`, which brings everything else: run `pip install .` in a clone of its repository, or
+> `pip install git+` followed by the repository's address. Then run the cells from the top.
+> The numbers in the text are those of the book's own run, and stay as they are."""
+FOLDED = {"jupyter": {"source_hidden": True}}
 UNPACK = """\
 # This cell writes the recorded benchmark results, which the chapter reads.
 import base64, json, pathlib, zlib
@@ -23,14 +29,19 @@ for name, text in json.loads(zlib.decompress(base64.b64decode(packed))).items():
         (folder / name).write_text(text, encoding="utf-8")"""
 
 
-def standalone_notebook(chapter: Path) -> NotebookNode:
-    """A chapter that is paired with nothing, and that carries the files it reads."""
-    notebook = read(chapter)
+def standalone_notebook(plain: Plain) -> NotebookNode:
+    """A chapter that needs no extension of Jupyter, and that carries the files it reads."""
+    notebook = read(plain.chapter)
     del notebook.metadata["jupytext"]
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = plain.markdown(cell.source)
+        elif {"hide-input", "hide-cell"} & set(cell.metadata.get("tags", [])):
+            cell.metadata.update(FOLDED)
     if any(RESULTS in cell.source for cell in notebook.cells if cell.cell_type == "code"):
         files = {p.name: p.read_text("utf-8") for p in sorted((ROOT / RESULTS).glob("*.json"))}
         packed = base64.b64encode(zlib.compress(json.dumps(files).encode())).decode()
         source = UNPACK.format(packed=packed, folder=RESULTS)
-        folded = {"jupyter": {"source_hidden": True}}
-        notebook.cells.insert(0, new_code_cell(source, metadata=folded))
+        notebook.cells.insert(0, new_code_cell(source, metadata=FOLDED))
+    notebook.cells.insert(0, new_markdown_cell(INSTALL))
     return notebook

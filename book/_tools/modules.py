@@ -10,13 +10,13 @@ import hashlib
 import re
 import subprocess
 import symtable
-import sys
 from collections import defaultdict
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
 
 from nbformat import NotebookNode
+from ruff import find_ruff_bin
 
 from book._tools.chapters import ROOT
 
@@ -41,7 +41,7 @@ def stated_chapter(text: str) -> str | None:
 
 
 def sort_imports(text: str) -> str:
-    command = [sys.executable, "-m", "ruff", "check", "--select=I", "--fix-only", "--quiet", "-"]
+    command = [find_ruff_bin(), "check", "--select=I", "--fix-only", "--quiet", "-"]
     return subprocess.check_output(command, input=text, cwd=ROOT, encoding="utf-8")
 
 

@@ -1,19 +1,21 @@
 """The Sphinx extension that adapts Jupyter Book to this project."""
 
+import json
+import re
 import sys
 from pathlib import Path
 from typing import Any
 
 import nbformat
 from docutils import nodes
-from jupyter_client.manager import AsyncKernelManager
-from myst_nb.core.execute.inline import ModifiedNotebookClient
 from sphinx.application import Sphinx
 from sphinx_proof.domain import ProofDomain
 
+from book._tools import clients
 from book._tools.downloads import standalone_notebook
-from book._tools.kernels import on_socket_files
+from book._tools.excerpts import passages
 from book._tools.modules import ORIGIN, TAG, stated_chapter
+from book._tools.plain import Plain
 
 
 def label_cells(app: Sphinx, doctree: nodes.document) -> None:
@@ -42,7 +44,7 @@ def mark_checks(app: Sphinx, doctree: nodes.document) -> None:
 
 def report_progress(app: Sphinx, doctree: nodes.document) -> None:
     run = app.env.nb_metadata[app.env.docname].get("exec_data")  # type: ignore[attr-defined]
-    if run:
+    if run and run["runtime"]:
         print(f"{run['runtime']:5.1f} s  {app.env.docname}", flush=True)
 
 
@@ -58,15 +60,43 @@ def link_to_chapter(
             lines += ["", f"From the chapter :doc:`/{chapter.removesuffix('.md')}`.", ""]
 
 
-def offer_notebook(
+def skip_routing(app: Sphinx, kind: str, name: str, *rest: Any) -> bool | None:
+    """scikit-learn adds these methods to every estimator, and documents them itself."""
+    return True if re.fullmatch(r"set_\w+_request", name) else None
+
+
+def numbered_names(env: Any) -> dict[str, str]:
+    """What the site calls each labelled theorem and equation."""
+    equations = env.get_domain("math").equations
+    names = {label: f"({number})" for label, (_, number) in equations.items()}
+    for label, box in getattr(env, "proof_list", {}).items():
+        numbers = env.toc_fignumbers.get(box["docname"], {}).get(box["countertype"], {})
+        names[label] = f"{box['realtype'].title()} {'.'.join(map(str, numbers.get(label, [])))}"
+    return {label: name.strip() for label, name in names.items()}
+
+
+def offer_sources(
     app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any
 ) -> None:
-    """Write the page as `.ipynb`. The theme adds it to the download menu."""
-    if doctree is not None:
-        path = Path(app.outdir, "_sources", f"{page}.ipynb")
+    """Write the page as `.ipynb` for the download menu, and as a script for `book.js`.
+
+    A page opened from disk may neither fetch a file nor offer one to save. It may run a script.
+    """
+    if doctree is None:
+        return
+    env: Any = app.env
+    chapter = Path(env.doc2path(page))
+    values = env.nb_metadata[page].get("exec_data", {}).get("values", [])
+    titles = {Path(env.doc2path(name)): title.astext() for name, title in env.titles.items()}
+    notebook = standalone_notebook(Plain(chapter, list(values), numbered_names(env), titles))
+    texts = {"ipynb": nbformat.writes(notebook), "md": chapter.read_text("utf-8")}
+    data = json.dumps(texts | {"passages": passages(doctree)})
+    texts["js"] = f"document.currentScript.data = {data};"
+    for kind in ("ipynb", "js"):
+        path = Path(app.outdir, "_sources", f"{page}.{kind}")
         path.parent.mkdir(parents=True, exist_ok=True)
-        nbformat.write(standalone_notebook(Path(app.env.doc2path(page))), path)
-        context["ipynb_source"] = f"{page}.ipynb"
+        path.write_text(texts[kind], "utf-8")
+    context["ipynb_source"] = f"{page}.ipynb"
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
@@ -75,10 +105,11 @@ def setup(app: Sphinx) -> dict[str, Any]:
         app.extensions[name].parallel_read_safe = True
     # Sphinx asks every domain to merge what its processes read. This one merges elsewhere.
     ProofDomain.merge_domaindata = lambda *arguments: None
-    manager = staticmethod(on_socket_files(AsyncKernelManager))
-    ModifiedNotebookClient.kernel_manager_class = manager
+    app.add_config_value("reuse_runs", False, "")
+    app.connect("builder-inited", lambda app: clients.install(reuse=app.config.reuse_runs))
     for handler in (label_cells, mark_checks, report_progress):
         app.connect("doctree-read", handler)
     app.connect("autodoc-process-docstring", link_to_chapter, priority=600)
-    app.connect("html-page-context", offer_notebook)
+    app.connect("autodoc-skip-member", skip_routing)
+    app.connect("html-page-context", offer_sources)
     return {"parallel_read_safe": True}

@@ -112,7 +112,8 @@ def menu(name: str, options: Sequence[str]) -> str:
     return f"<label{' hidden' * (len(options) == 1)}>{name}{select}</label>"
 
 
-def panel(model: str, region: str, numbers: str, points: str) -> str:
+def panel(model: str, look: tuple[str, str], points: str) -> str:
+    region, numbers = look
     return (
         f'<div class="panel"><b>{MODELS[model]}</b><svg viewBox="0 -0.5 {PIXELS} {PIXELS}" '
         f'role="img" aria-label="Decision regions: {MODELS[model]}">'
@@ -131,10 +132,9 @@ def explorer(
     """
     from IPython.display import HTML
 
-    seen = {case: looks(case, clf) for case, clf in fits.items()}
-    samples, gammas, noises, losses = axes = [
-        list(dict.fromkeys(case[i] for case in seen)) for i in range(4)
-    ]
+    seen: dict[Any, Any] = {case: looks(case, clf) for case, clf in fits.items()}
+    axes: list[list[Any]] = [list(dict.fromkeys(case[i] for case in seen)) for i in range(4)]
+    samples, gammas, noises, losses = axes
     texts: dict[str, int] = {}  # many fits look alike, so each text is stored once
     numbered = {
         ",".join(map(str, place)): [
@@ -150,7 +150,7 @@ def explorer(
         "texts": list(texts),
     }
     marks, opening = point_marks(samples[0], gamma), (samples[0], gamma, noise, losses[0])
-    panels = "".join(panel(model, *seen[*opening, model][-1], marks) for model in MODELS)
+    panels = "".join(panel(model, seen[*opening, model][-1], marks) for model in MODELS)
     style, script = (
         files(__package__).joinpath(f"explorer.{kind}").read_text("utf-8") for kind in ("css", "js")
     )

@@ -45,12 +45,14 @@ def stack_panels(figure: Figure) -> bool:
         ax.set_subplotspec(grid[cells.index(spec.num1)])
         # Panels that shared their labels with a neighbour may have lost that neighbour.
         row = [other for other, at in places.items() if at.rowspan == spec.rowspan]
-        if cells.index(spec.num1) % columns == 0 and ax is not row[0]:
-            if ax.get_shared_y_axes().joined(ax, row[0]):
-                ax.tick_params(labelleft=True)
-                ax.set_ylabel(ax.get_ylabel() or row[0].get_ylabel())
-        if ax.get_shared_x_axes().get_siblings(ax) != [ax]:
+        leftmost = cells.index(spec.num1) % columns == 0
+        if leftmost and ax is not row[0] and ax.get_shared_y_axes().joined(ax, row[0]):
+            ax.tick_params(labelleft=True)
+            ax.set_ylabel(ax.get_ylabel() or row[0].get_ylabel())
+        foot = [other for other, at in places.items() if at.colspan == spec.colspan][-1]
+        if old_columns > columns and ax is not foot and ax.get_shared_x_axes().joined(ax, foot):
             ax.tick_params(labelbottom=True)
+            ax.set_xlabel(ax.get_xlabel() or foot.get_xlabel())
     if old_rows > 1 and old_columns > columns:
         # In a table of panels, the label of a row and the title of a column name each panel.
         titles = {s.colspan.start: a.get_title() for a, s in places.items() if s.is_first_row()}
@@ -74,9 +76,9 @@ def stack_panels(figure: Figure) -> bool:
         and figure.get_tightbbox().width < WIDTH + 0.4
         and all(ax.bbox.width > 0.45 * WIDTH / columns * figure.dpi for ax in places)
         and all(
-            legend.get_window_extent().width < (ax.bbox.width if columns == 1 else 0)
+            key.get_window_extent().width < (ax.bbox.width if columns == 1 else 0)
             for ax in places
-            if (legend := ax.get_legend())
+            if (key := ax.get_legend())
         )
         and collisions(figure) <= before
     )

@@ -1,5 +1,6 @@
 """How the chapters show their figures."""
 
+import re
 from html import escape
 
 import matplotlib.pyplot as plt
@@ -31,9 +32,11 @@ def show(figure: Figure, caption: str, *, alt: str) -> None:
     """Display a figure with its caption and a description for readers who cannot see it."""
     from IPython.display import HTML, display
 
-    image = image_html(figure, alt)
+    image, words = image_html(figure, alt), escape(caption)
     if figure.get_figwidth() > 4.5 and stack_panels(figure):
         source = f'<source media="(max-width: 540px)" srcset="{png(figure)[0]}">'
         image = f"<picture>{source}{image}</picture>"
-    text = f'<figcaption class="tex2jax_ignore">{escape(caption)}</figcaption>'
+        if re.search(r"\b(left|right)[:,]|\b(on|at) the (left|right)\b", caption, re.IGNORECASE):
+            words += '<span class="stacked" style="display:none"> Here left is above right.</span>'
+    text = f'<figcaption class="tex2jax_ignore">{words}</figcaption>'
     display(HTML(f"<figure>{image}{text}</figure>"))
