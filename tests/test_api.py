@@ -4,6 +4,8 @@
 """
 
 import inspect
+import pkgutil
+import re
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -11,10 +13,10 @@ from pathlib import Path
 from sklearn.base import BaseEstimator
 
 import modalit
-from modalit._boosting.certificate import Certificate, Certificates
 
 MODULES = [modalit, modalit.models, modalit.datasets, modalit.nemeses]
-RETURNED = {"Certificate": Certificate, "Certificates": Certificates}
+PAGE = Path(__file__).parents[1] / "book/appendix/api.md"
+RETURNED = re.compile(r"autoclass:: (modalit\.\S+\.(\w+))\(\)\n(?: +:members:(.*))?")
 
 
 def public_objects():
@@ -43,11 +45,33 @@ def members(name, cls):
             yield f"{name}.{attribute}{arguments(getattr(cls, attribute))}"
 
 
+def attributes(name, cls):
+    """The attributes that a class's docstring lists, or that a `#:` comment describes."""
+    listed = re.search(r"Attributes\n-+\n(.*?)(\n\n|\Z)", inspect.getdoc(cls), re.DOTALL)
+    lines = re.findall(r"^\w[\w, ]*(?= :|$)", listed[1] if listed else "", re.MULTILINE)
+    commented = re.findall(r"^    (\w+):.* #: ", inspect.getsource(cls), re.MULTILINE)
+    for each in [*commented, *(word for line in lines for word in line.split(", "))]:
+        fields = getattr(cls, "__dataclass_fields__", ())
+        assigned = re.search(rf"self\.{each}\b", inspect.getsource(cls))
+        assert each.endswith("_") or hasattr(cls, each) or each in fields or assigned, each
+        yield f"{name}.{each}"
+
+
+def returned():
+    """What the API page shows of the classes that a fit returns and that nobody imports."""
+    for entry in RETURNED.finditer(PAGE.read_text("utf-8")):
+        cls, name, shown = pkgutil.resolve_name(entry[1]), entry[2], entry[3]
+        yield from [name, *attributes(name, cls)]
+        for line in members(name, cls) if shown is not None else []:
+            if not shown or re.split(r"[.(]", line)[1] in shown.replace(",", " ").split():
+                yield line
+
+
 def surface():
     lines = [name + arguments(thing) for name, thing in public_objects().items()]
-    for name, thing in (public_objects() | RETURNED).items():
-        lines += members(name, thing) if inspect.isclass(thing) else []
-    return sorted(lines)
+    for name, thing in public_objects().items():
+        lines += [*members(name, thing), *attributes(name, thing)] if inspect.isclass(thing) else []
+    return sorted({*lines, *returned()})
 
 
 def test_the_public_surface_is_pinned():
