@@ -7,14 +7,14 @@ VENV := $(if $(filter modalit,$(notdir $(CONDA_DEFAULT_ENV))),$(CONDA_PREFIX),.v
 
 RUN := "$(VENV)/bin/python" -m
 READY := $(if $(filter .venv,$(VENV)),.venv/ready)
-PIP := pip install --quiet --disable-pip-version-check
+PIP := pip install --no-compile --quiet --disable-pip-version-check
 # Processes share out the cores, so each keeps to one BLAS thread.
 SHARED := OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1
 PYTEST := pytest -q --numprocesses logical --maxprocesses 8
 SOURCES := _config.yml _toc.yml $(wildcard book/*.md book/*/*.md book/_static/* book/_tools/*.py \
-	modalit/*.py modalit/*/*.py tests/benchmarks/results/*.json)
+	modalit/*.py modalit/*/*.* modalit/*/*/*.py tests/benchmarks/results/*.json)
 
-.PHONY: book preview test lab export carry-back lint format peers bench \
+.PHONY: book preview quick test test-library lab export carry-back lint format peers bench \
 	test-install test-lowest test-conda clean
 
 book: _build/built
@@ -29,8 +29,24 @@ _build/built: $(SOURCES) $(READY)
 preview: $(READY)
 	@$(SHARED) $(RUN) book._tools.build --changed
 
-test: $(if $(ARGS),$(READY),book)
+quick: $(READY)
+	@$(MAKE) --no-print-directory --jobs=2 lint test-library
+
+test-library: $(READY)
+	$(SHARED) $(RUN) $(PYTEST) -m "not install and not slow" tests modalit
+
+# Each chapter runs once, under nbval. The site is built from that run, and then tested.
+test: $(READY)
+ifdef ARGS
 	$(SHARED) $(RUN) $(PYTEST) $(ARGS)
+else
+	@rm -f _build/built
+	$(RUN) book._tools.kernels
+	$(SHARED) $(RUN) $(PYTEST) -m "not install and not site"
+	$(SHARED) $(RUN) book._tools.build --reuse
+	@touch _build/built
+	$(SHARED) $(RUN) $(PYTEST) --dist=worksteal tests/test_site.py
+endif
 
 lab: $(READY)
 	JUPYTER_CONFIG_PATH="$(CURDIR)/book/_tools/jupyter" $(RUN) jupyterlab \

@@ -4,6 +4,22 @@ import pytest
 
 from tests.tools import require
 
+# `make quick` leaves these out, beside the tests that carry the mark `slow` themselves.
+SLOW = (
+    "tests/mutations/",
+    "tests/test_benchmarks.py",
+    "tests/test_export.py",
+    "tests/test_hard_inputs.py",
+    "tests/test_sklearn.py",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith(SLOW) or item.get_closest_marker("browser"):
+            item.add_marker("slow")
+
 
 @pytest.fixture(scope="module")  # Playwright holds the event loop, so it must not outlive a file
 def chromium():

@@ -144,9 +144,15 @@ def test_a_cell_that_is_not_python_is_named(chapter):
 
 
 def test_a_module_needs_exactly_one_chapter(chapter, shapes, tmp_path):
-    assert strays() == []
-    shapes.with_name("loose.py").write_text("")
-    assert strays() == ["modalit/loose.py is exported by 0 chapters. It needs one."]
+    edit(chapter, PRICES, "export:modalit.shop.prices")
+    edit(chapter, PRICES, "export:modalit.shop.prices")
+    assert export(chapter) == []
+    shapes.with_name("ordinary.py").touch()
+    (tmp_path / "modalit/shop/loose.py").touch()
+    assert strays() == [
+        f"modalit/{name}.py is exported by 0 chapters. It needs one."
+        for name in ("prices", "shop/loose")
+    ]
     chapter.with_name("copy.md").write_text(chapter.read_text())
     with (tmp_path / "_toc.yml").open("a") as toc:
         toc.write("parts:\n  - chapters:\n      - file: book/copy\n")

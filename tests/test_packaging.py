@@ -8,6 +8,7 @@ import shutil
 import sys
 import tomllib
 import zipfile
+from pathlib import Path
 
 import pytest
 import yaml
@@ -93,16 +94,20 @@ def test_the_wheel_holds_only_the_package(wheel):
 
 
 @pytest.mark.install
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_readme_example_runs_in_an_empty_environment(source, wheel, repository, tmp_path):
+def test_the_readme_example_runs_in_an_empty_environment(wheel, repository, tmp_path):
     example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
     (tmp_path / "example.py").write_text(example[1], "utf-8")
     python = tmp_path / "environment/bin/python"
-    succeed(tmp_path, sys.executable, "-m", "venv", "environment")
-    target = wheel if source == "wheel" else f"git+{repository.as_uri()}"
-    pinned = ["--no-compile", "--constraint", ROOT / "constraints.txt"]
-    succeed(tmp_path, python, "-m", "pip", "install", *pinned, target)
+    succeed(tmp_path, sys.executable, "-m", "venv", "--without-pip", "environment")
+    pip = [sys.executable, "-m", "pip", "--python", python, "install", "--no-compile"]
+    succeed(tmp_path, *pip, "--constraint", ROOT / "constraints.txt", f"git+{repository.as_uri()}")
     succeed(tmp_path, python, "example.py")
-    location = succeed(tmp_path, python, "-c", "import modalit; print(modalit.__file__)")
-    assert "site-packages" in location
+
+    # What git installed is the wheel, byte for byte, so the example has tested both.
+    location = succeed(tmp_path, python, "-c", "import modalit; print(modalit.__path__[0])")
+    installed = Path(location.strip()).parent
+    assert installed.name == "site-packages"
+    with zipfile.ZipFile(wheel) as archive:
+        for name in archive.namelist():
+            assert name.endswith("/RECORD") or (installed / name).read_bytes() == archive.read(name)
     shutil.rmtree(tmp_path / "environment")
