@@ -1,0 +1,100 @@
+"""From the Shapley values of each booster's score to contributions to the classifier's decision."""
+
+from collections.abc import Callable
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from modalit._base.threads import blocks, for_each
+from modalit._base.types import Floats, Matrix
+from modalit._boosting.model import Model
+from modalit._explain import exact, sampled
+from modalit._explain.background import percentiles
+from modalit._explain.slopes import carry
+from modalit._fitting.blend_model import BlendModel
+from modalit._fitting.per_class import PerClass
+from modalit._noise.fitted import Fitted
+from modalit.models._alternating import AlternatingModel
+from modalit.models._bumps import BumpsModel
+from modalit.models._forest_model import ForestModel
+from modalit.models._linear import LinearModel
+from modalit.models._prototypes import NeighborsModel
+from modalit.models._tree import TreeModel
+
+__all__ = ["contributions", "prepare"]
+
+
+# By the very class, since a subclass may score in another way.
+EXACT: dict[type, Callable[[Any, Floats], exact.Shares]] = {
+    LinearModel: exact.of_linear,
+    TreeModel: exact.of_trees,
+    AlternatingModel: exact.of_trees,
+    ForestModel: exact.of_trees,
+    BumpsModel: exact.of_bumps,
+}
+
+# For each fit, its members prepared against its own background: one row is then quick.
+PREPARED: WeakKeyDictionary[Fitted, list[exact.Shares]] = WeakKeyDictionary()
+
+
+def prepare(model: Model, background: Floats, in_blend: bool = False) -> exact.Shares:
+    """What gives the Shapley values of this model's scores."""
+    if isinstance(model, PerClass):
+        parts = [prepare(part, background, in_blend) for part in model.models]
+        return lambda X, H: np.dstack([part(X, H[:, [k]]) for k, part in enumerate(parts)])
+    if type(model) in EXACT:
+        return EXACT[type(model)](model, background)
+    if type(model) is NeighborsModel:
+        return sampled.of_neighbors(model, background, in_blend)
+    return sampled.of_any(model, background)
+
+
+def members_of(model: Model) -> list[Model]:
+    return list(model.members.values()) if isinstance(model, BlendModel) else [model]
+
+
+def prepare_members(fitted: Fitted, table: Matrix | None) -> list[exact.Shares]:
+    def against(background: Floats) -> list[exact.Shares]:
+        members = members_of(fitted.model)
+        return [prepare(member, background, len(members) > 1) for member in members]
+
+    if table is not None:
+        if not len(table):
+            raise ValueError("background has no rows. Give it some typical ones, or leave it out.")
+        return against(percentiles(table, np.ones(len(table))))
+    if fitted not in PREPARED:
+        gaps = np.full((1, len(fitted.model.schema.columns)), np.nan)
+        PREPARED[fitted] = against(gaps if fitted.background is None else fitted.background)
+    return PREPARED[fitted]
+
+
+def contributions(
+    fitted: Fitted,
+    decision: Callable[[Floats], Floats],
+    X: Matrix,
+    background: Matrix | None = None,
+    threads: int = 1,
+) -> Floats:
+    """Rows × (columns + 1), and × classes beyond two. `decision` takes the model's scores."""
+    model, members = fitted.model, members_of(fitted.model)
+    explainers = prepare_members(fitted, background)
+    width = len(fitted.classes) if len(fitted.classes) > 2 else 1
+    shape, n_scores = (-1,) if width == 1 else (-1, width), width * len(members)
+
+    def decide(scores: Floats) -> Floats:
+        parts = [part.reshape(shape) for part in np.hsplit(scores, len(members))]
+        H = model._combine(parts) if isinstance(model, BlendModel) else parts[0]
+        return decision(H).reshape(-1, width)
+
+    out = np.empty((len(X), X.shape[1] + 1, width))
+
+    def fill(rows: slice) -> None:
+        scores = [member.walk(X[rows]).reshape(-1, width) for member in members]
+        shares = np.dstack([each(X[rows], H) for each, H in zip(explainers, scores, strict=True)])
+        out[rows] = carry(decide, shares, np.hstack(scores))
+
+    size = np.clip(2**21 // (n_scores * (8 * n_scores + X.shape[1])), 1, 128)
+    if len(X):
+        for_each(fill, blocks(len(X), int(size)), threads)
+    return out[..., 0] if width == 1 else out
