@@ -1,0 +1,193 @@
+"""The exported graph, run by onnxruntime, answers as the classifier does."""
+
+import json
+import sys
+
+import numpy as np
+import onnx
+import pandas as pd
+import pytest
+from onnxruntime import InferenceSession, SessionOptions
+from sklearn.exceptions import NotFittedError
+
+from modalit import ModaBoostClassifier, load
+from modalit.models import Blend, Forest, Linear
+from modalit.models._bumps import Bumps
+from tests.saved_models.write import table
+from tests.test_contributions import EVERY, OPTIONS, RELEASED, Difference, fit, mixed
+
+
+def serve(clf):
+    model, options = clf.to_onnx(), SessionOptions()
+    onnx.checker.check_model(model, full_check=True)
+    options.intra_op_num_threads = 1
+    return InferenceSession(model.SerializeToString(), options)
+
+
+def feed(session, X):
+    """The inputs as the chapter describes them, without the package's own reader."""
+    if isinstance(X, np.ndarray):
+        return {"X": X.astype(float)}
+    arrays = {}
+    for wanted in session.get_inputs():
+        column = X[wanted.name]
+        if wanted.type == "tensor(string)":
+            column = column.astype(object).map(lambda cell: "" if pd.isna(cell) else str(cell))
+        elif column.dtype.kind in "mM":
+            since = column - pd.Timestamp(0) if column.dtype.kind == "M" else column
+            column = since.dt.total_seconds()
+        dtype = object if wanted.type == "tensor(string)" else float
+        arrays[wanted.name] = column.to_numpy(dtype)
+    return arrays
+
+
+def assert_agrees(clf, X, session=None):
+    session = session or serve(clf)
+    label, p = session.run(["label", "probabilities"], feed(session, X))
+    expected = clf.predict_proba(X)
+    np.testing.assert_allclose(p, expected, rtol=0, atol=1e-6, equal_nan=False)
+    clear = np.diff(np.sort(expected)[:, -2:])[:, 0] > 1e-6
+    np.testing.assert_array_equal(label[clear], clf.predict(X)[clear])
+
+
+def hard_rows(X):
+    X = pd.concat([X, X[:8]], ignore_index=True)
+    X.loc[:3, "a"], X.loc[4:5, "b"] = [np.inf, -np.inf, np.nan, 1e300], [-1e300, np.inf]
+    X.loc[6:8, "kind"] = ["never seen", "  q ", " "]
+    return X
+
+
+@pytest.mark.parametrize("model", [*EVERY, Bumps(), Linear(False)], ids=str)
+@pytest.mark.parametrize(("n_classes", "options"), [(2, {}), (4, {}), *OPTIONS])
+def test_every_architecture_under_every_option(model, n_classes, options):
+    X, y = mixed(n_classes, 90)
+    assert_agrees(fit(model, X, y, n_rounds=6, **options), hard_rows(mixed(n_rows=200)[0]))
+
+
+@pytest.mark.parametrize("model", ["linear", "forest", "knn", Bumps()], ids=str)
+@pytest.mark.parametrize("loss", ["log", "square"])
+def test_joint_models(model, loss):
+    X, y = mixed(4)
+    assert_agrees(fit(model, X, y, loss=loss, multiclass="joint"), hard_rows(X))
+
+
+@pytest.mark.parametrize("model", ["forest", "auto"])
+def test_scores_that_are_clean_already_are_not_corrected_again(model):
+    X, y = mixed(3, 150)
+    slips = np.random.default_rng(0).random((150, 3)) < 0.2
+    clf = fit(model, X, (y[:, None] + slips) % 3, labels="votes", n_rounds=4)
+    assert np.trace(clf.noise_matrix_) < 2.9
+    assert_agrees(clf, X)
+
+
+@pytest.mark.parametrize("model", ["tree", "adt", "lbp", Forest(min_samples_leaf=2)], ids=str)
+def test_at_each_threshold_and_the_floats_beside_it(model):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 3)) * [1, 1e-9, 1] + [0, 1, 1.7e9]  # too fine for single precision
+    X[::7, 0] = np.nan
+    clf = fit(model, X, rng.integers(2, size=300), n_rounds=60)
+    rows = []
+    for test in clf.model_.tests[:200]:
+        for value in np.nextafter(test.threshold, [-np.inf, test.threshold, np.inf]):
+            rows.append(X[:40].copy())
+            rows[-1][:, test.column] = value
+    assert (clf.raw_score(np.vstack(rows[1::3])) != clf.raw_score(np.vstack(rows[2::3]))).any()
+    assert_agrees(clf, np.vstack(rows))
+
+
+def test_neighbours_that_tie_are_chosen_alike():
+    rng = np.random.default_rng(0)
+    X = rng.integers(3, size=(1500, 11)).astype(float)
+    assert_agrees(fit("knn", X[:500], rng.integers(2, size=500)), X)
+
+
+@pytest.mark.parametrize("model", ["forest", "adt", "lbp", "linear"])
+def test_a_category_with_many_levels(model):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(300, size=(3000, 2))
+    X = pd.DataFrame(
+        {"zip": pd.Categorical(codes[:, 0]), "t3": [f"é{c % 70}" for c in codes[:, 1]]}
+    )
+    clf = fit(model, X, (codes[:, 0] % 3 == 0) ^ (codes[:, 1] % 5 == 0))
+    assert_agrees(clf, X)
+    assert_agrees(clf, X.assign(t3=X.t3.str.normalize("NFD")))
+
+
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
+def test_released_files(path):
+    if path.stem == "custom-loss":
+        with pytest.raises(ValueError, match=r"The loss ProperLoss.*has no ONNX form"):
+            load(path).to_onnx()
+    else:
+        assert_agrees(load(path), table(120)[0])
+
+
+@pytest.mark.parametrize("model", [*EVERY, Bumps()], ids=str)
+def test_a_model_of_no_column(model):
+    assert_agrees(fit(model, np.ones((30, 2)), np.arange(30) % 3 == 0), np.eye(2))
+
+
+def test_no_rows_one_row_and_only_gaps():
+    X, y = mixed()
+    clf = fit(Blend(["knn", "lbp", "forest"]), X, y)
+    for each in clf, fit("knn", X, y), fit("lbp", X, y):
+        session = serve(each)
+        assert_agrees(each, X[:1], session)
+        assert_agrees(each, X[:3].assign(kind=None), session)
+        assert session.run(None, feed(session, X[:0]))[1].shape == (0, 2)
+
+
+def test_the_inputs_are_the_columns_that_are_read():
+    X, score = table(60)
+    X = X.assign(empty=np.nan, wait=pd.to_timedelta(score, unit="h"))
+    clf = fit("linear", X, score > 9)
+    session = serve(clf)
+    assert [each.name for each in session.get_inputs()] == [*X.columns.drop("empty")]
+    assert_agrees(clf, X, session)
+
+
+def test_an_array_with_text_has_an_input_for_each_column():
+    X, y = mixed()
+    clf = fit("forest", X.to_numpy(), y)
+    session = serve(clf)
+    p = session.run(None, feed(session, X.set_axis(["x0", "x1", "x2", "x3"], axis=1)))[1]
+    np.testing.assert_allclose(p, clf.predict_proba(X.to_numpy()), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("classes", "expected"),
+    [
+        (np.array([False, True]), [False, True]),
+        (np.array([3, 7], np.uint8), [3, 7]),
+        (np.array([3, 7], object), [3, 7]),
+        (np.array([1, 2**64 - 1], np.uint64), ["1", str(2**64 - 1)]),
+        (np.array([1.0, 2.0], np.float32), [1.0, 2.0]),
+        (np.array(["nein", "sí"]), ["nein", "sí"]),
+    ],
+)
+def test_labels_keep_their_type(classes, expected):
+    clf = fit("tree", np.arange(4.0)[:, None], classes.repeat(2))
+    session = serve(clf)
+    label = session.run(["label"], {"X": np.array([[0.0], [3.0]])})[0].tolist()
+    assert label == expected and type(label[0]) is type(expected[0])
+    assert json.loads(session.get_modelmeta().custom_metadata_map["classes"]) == expected
+
+
+def test_what_cannot_be_exported_is_named():
+    X, y = mixed()
+    with pytest.raises(NotFittedError):
+        ModaBoostClassifier().to_onnx()
+    with pytest.raises(ValueError, match="Column 'label' cannot be an input"):
+        fit("tree", X.rename(columns={"a": "label"}), y).to_onnx()
+    with pytest.raises(ValueError, match="Column 'kind' has text that is not valid"):
+        fit("tree", X.assign(kind=pd.Series(["a", "b\udce9"] * 100, dtype=object)), y).to_onnx()
+    with pytest.raises(ValueError, match="DifferenceModel has no ONNX form"):
+        fit(Difference(), X[["a", "b", "c"]].fillna(0), y).to_onnx()
+
+
+def test_a_missing_onnx_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    for name in "modalit._storage.onnx", "modalit._storage.onnx.export":
+        monkeypatch.delitem(sys.modules, name, raising=False)
+    with pytest.raises(ImportError, match="pip install onnx"):
+        fit("tree", *mixed()).to_onnx()
