@@ -34,6 +34,8 @@ dependencies:
   - import-linter
   - mypy
   - nbval>=0.11
+  - onnx>=1.17
+  - onnxruntime>=1.20
   - polars
   - pyarrow
   - pytest>=8

@@ -211,7 +211,8 @@ def is_ours(node):
 
 def test_chapters_need_only_the_package():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    needed = {Requirement(line).name for line in project["dependencies"]}
+    serving = [*project["optional-dependencies"]["onnx"], "onnxruntime"]  # it runs what we export
+    needed = {Requirement(line).name for line in project["dependencies"] + serving}
     allowed = {name for name, owners in packages_distributions().items() if needed & set(owners)}
     allowed |= {*sys.stdlib_module_names, "modalit", "IPython"}
     used = {(p.name, m.split(".")[0]) for p in chapters() for m, _ in imports(statements(read(p)))}

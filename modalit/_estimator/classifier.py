@@ -17,6 +17,8 @@ from modalit._base.types import Floats
 from modalit._estimator.options import check_options, check_validation
 from modalit._estimator.reading import read_class_weight, read_job
 from modalit._estimator.verdicts import LabelVerdicts
+from modalit._explain.background import percentiles
+from modalit._explain.contributions import contributions
 from modalit._fitting.members import is_blend, learner_for, resolve_model, stops_early
 from modalit._noise.audit import with_users_rows
 from modalit._noise.doubts import doubts_about_folds, doubts_about_weights
@@ -206,7 +208,9 @@ class ModaBoostClassifier(LabelVerdicts, ClassifierMixin, BaseEstimator):
             class_weight = balancing_weights(job, fitted)
         index = next((part.index for part in (X, y) if hasattr(part, "iloc")), None)
         audit = fitted.audit and with_users_rows(fitted.audit, weight > 0, index)
-        return self._adopt(replace(fitted, audit=audit, class_weight=class_weight))
+        background = percentiles(job.task.sample.X, job.task.sample.weight)
+        fitted = replace(fitted, audit=audit, class_weight=class_weight, background=background)
+        return self._adopt(fitted)
 
     def _solve(self, job: Job, model: Any) -> Fitted:
         corrects = job.through_likelihood or self.noise is not None or self.labels == "soft"
@@ -299,6 +303,65 @@ class ModaBoostClassifier(LabelVerdicts, ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         importances = self._fitted.model.importances()
         return importances / (importances.sum() or 1.0)
+
+    def contributions(self, X: Any, *, background: Any = None) -> Floats:
+        """How far each column moves each row's `decision_function` from a baseline.
+
+        They are Shapley values: a column that is left out takes a random one of its training
+        percentiles, or of those of the table `background`. They are exact for a linear model, a
+        tree or a forest on two classes under the log loss, with no correction for noise.
+        :doc:`/book/practice/shipping` says what the other cases get.
+
+        Returns
+        -------
+        array of shape (rows, columns + 1), or (rows, columns + 1, classes) beyond two classes
+            The last column is the baseline, so that the sum over axis 1 is `decision_function`.
+
+        Examples
+        --------
+        >>> X = [[0, 5], [1, 5], [2, 5], [3, 5]]
+        >>> clf = ModaBoostClassifier("forest").fit(X, [0, 0, 1, 1])
+        >>> parts = clf.contributions([[3, 7]])
+        >>> parts.shape, float(parts[0, 1])  # the second column is never used
+        ((1, 3), 0.0)
+        >>> np.allclose(parts.sum(axis=1), clf.decision_function([[3, 7]]))
+        True
+        """
+        check_is_fitted(self)
+        fitted, encode = self._fitted, self._fitted.model.schema.encode
+        return contributions(
+            fitted,
+            lambda H: self._decision(fitted.probabilities(H)),
+            encode(X),
+            None if background is None else encode(background),
+            count_threads(self.n_jobs),
+        )
+
+    def to_onnx(self) -> Any:
+        """The classifier as an ONNX graph, to serve without Python. It needs `modalit[onnx]`.
+
+        :doc:`/book/practice/shipping` gives the types of the inputs, and what cannot be exported.
+
+        Returns
+        -------
+        onnx.ModelProto
+            It has an input of shape (rows,) for each column of a frame, or the one input "X" for
+            an array of numbers. Its outputs are "label", of shape (rows,), and "probabilities",
+            of shape (rows, classes).
+
+        Examples
+        --------
+        >>> from onnxruntime import InferenceSession
+        >>> clf = ModaBoostClassifier("tree").fit([[0], [1], [2], [3]], ["a", "a", "b", "b"])
+        >>> session = InferenceSession(clf.to_onnx().SerializeToString())
+        >>> label, probabilities = session.run(None, {"X": np.array([[0.5], [2.5]])})
+        >>> label.tolist(), probabilities.shape
+        (['a', 'b'], (2, 2))
+        """
+        check_is_fitted(self)
+        from modalit._storage.onnx.export import to_onnx
+
+        return to_onnx(self._fitted)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted classifier as JSON, for `modalit.load`."""

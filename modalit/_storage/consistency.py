@@ -117,5 +117,8 @@ def check_fitted(fitted: Fitted) -> None:
     is_stochastic = ((noise >= 0) & (noise <= 1)).all() and np.allclose(noise.sum(axis=1), 1)
     require(is_stochastic, "a row of the noise matrix is no distribution")
     require(np.linalg.matrix_rank(noise) == len(names), "the noise matrix is singular")
+    if fitted.background is not None:
+        shape, width = fitted.background.shape, len(fitted.model.schema.columns)
+        require(shape[1:] == (width,) and 1 <= shape[0] <= 100, "a background of other columns")
     if fitted.audit is not None:
         check_audit(fitted.audit, len(names))
