@@ -62,10 +62,11 @@ def stack_panels(figure: Figure) -> bool:
             ax.set_ylabel(ax.get_ylabel() or names.get(spec.rowspan.start, ""))
     extra = 0.0
     for legend in list(figure.legends):
+        handles: Any = legend.legend_handles
         labels = [text.get_text() for text in legend.get_texts()]
         legend.remove()
         across = 2 if max(map(len, labels)) <= 18 else 1
-        figure.legend(legend.legend_handles, labels, loc="outside upper center", ncols=across)
+        figure.legend(handles, labels, loc="outside upper center", ncols=across)
         extra += 0.2 * len(labels) / across
     each = height / old_rows if old_columns == 1 else min(height / old_rows, 2.7)
     figure.set_size_inches(WIDTH, rows * each + extra)
