@@ -55,7 +55,7 @@ def of_trees(model: ForestModel | TreeModel | AlternatingModel, background: Floa
     for node in parents.tolist():
         depths += [depths[node] + 1] * 2
     widest = min(max(depths), len(set(flat.column.tolist())))
-    rules = gauss_rules((widest + 1) // 2)
+    nodes, rules = (flat.column, test, parents, values), gauss_rules((widest + 1) // 2)
 
     def verdicts(X: Matrix) -> Ints:
         passed = np.empty((len(tests), len(X)), np.uint8)
@@ -67,7 +67,7 @@ def of_trees(model: ForestModel | TreeModel | AlternatingModel, background: Floa
 
     def shares(X: Matrix, H: Floats) -> Floats:
         out = np.zeros((X.shape[1] + 1, H.shape[1], len(X)))
-        add_boxes(flat.column, test, parents, values, verdicts(X), sides, widest, rules, out)
+        add_boxes(*nodes, verdicts(X), sides, len(background), widest, rules, out)
         return out.transpose(2, 0, 1)
 
     return shares

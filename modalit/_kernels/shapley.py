@@ -21,6 +21,7 @@ __all__ = [
     "add_boxes",
     "add_products",
     "as_bits",
+    "count_bits",
     "flat_tests",
     "gauss_rules",
     "judge",
@@ -133,16 +134,15 @@ def judge(tests: FlatTests, by_column: Floats, passed: Ints) -> None:
 def as_bits(verdicts: Ints) -> Ints:
     """Each test's verdicts on at most 128 rows, as two words."""
     padded = np.pad(verdicts, [(0, 0), (0, 128 - verdicts.shape[1])])
-    return np.packbits(padded, axis=1).view(np.uint64)
+    return np.packbits(padded, axis=1).view(np.int64)
 
 
 @inner_kernel
-def count_bits(words: Ints) -> int:
+def count_bits(word: int) -> int:
     count = 0
-    for word in words:
-        while word:  # the compiler knows this loop, and makes it one instruction
-            word &= word - np.uint64(1)
-            count += 1
+    while word:  # the compiler knows this loop, and makes it one instruction
+        word &= word - 1
+        count += 1
     return count
 
 
@@ -154,6 +154,7 @@ def add_boxes(
     values: Floats,
     passed: Ints,
     background: Ints,
+    n_background: int,
     widest: int,
     rules: Floats,
     out: Floats,
@@ -164,9 +165,8 @@ def add_boxes(
     that pass each test and those that fail it. No path reads more than `widest` columns.
     """
     n_rows = out.shape[2]
-    n_background = count_bits(background[:1].ravel())
     own, work = np.empty((widest + 1, n_rows)), np.empty((3, widest + 1, n_rows))
-    inside, mean = np.empty((widest + 1, 2), np.uint64), np.empty(widest + 1)
+    inside, mean = np.empty((widest + 1, 2), np.int64), np.empty(widest + 1)
     columns = np.empty(widest + 1, np.int64)
     for last in range(len(values)):
         carries = False
@@ -185,11 +185,11 @@ def add_boxes(
                 size += 1
                 for i in range(n_rows):
                     own[e, i] = 1.0
-                inside[e, 0] = inside[e, 1] = ~np.uint64(0)
+                inside[e, 0] = inside[e, 1] = -1
             for i in range(n_rows):
                 own[e, i] *= passed[t, i] ^ fails
             for word in range(2):
                 inside[e, word] &= background[t, fails, word]
         for e in range(size):
-            mean[e] = count_bits(inside[e]) / n_background
+            mean[e] = (count_bits(inside[e, 0]) + count_bits(inside[e, 1])) / n_background
         add_product(columns[:size], own, mean, values[last], rules, work, out)

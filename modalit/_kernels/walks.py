@@ -4,8 +4,12 @@ import numpy as np
 
 from modalit._base.compile import inner_kernel, kernel
 from modalit._base.types import Floats, Ints
+from modalit._kernels.shapley import count_bits
 
 __all__ = ["add_walks"]
+
+
+RUN = 32  # distances that are compared at once, without a branch
 
 
 @inner_kernel
@@ -29,9 +33,15 @@ def mend(distance: Floats, far: Floats, heap: Ints, before: Ints) -> None:
     kept = far[len(heap) :]
     for at in range(len(heap)):  # out of the way of the search, which would find them twice
         kept[at], distance[before[at]] = distance[before[at]], np.inf
-    for p in range(len(distance)):
-        if distance[p] < far[0]:
-            sink(far, heap, np.int64(0), distance[p], p)
+    for first in range(0, len(distance), RUN):
+        limit, nearer = far[0], 0
+        for p in range(RUN):
+            nearer |= np.int64(distance[np.uint64(first + p)] < limit) << p
+        while nearer:
+            p = first + count_bits((nearer & -nearer) - 1)  # the place of the lowest bit
+            nearer &= nearer - 1
+            if distance[p] < far[0]:
+                sink(far, heap, np.int64(0), distance[p], p)
     for at in range(len(heap)):
         distance[before[at]] = kept[at]
 
@@ -53,7 +63,8 @@ def add_walks(
     `points` is features × prototypes, and column j has the features from `bounds[j]` up to
     `bounds[j + 1]`. The start has the neighbours `nearest`, and the rows have the scores `H`.
     """
-    at_start, distance = np.zeros(points.shape[1]), np.empty(points.shape[1])
+    at_start = np.zeros(points.shape[1])
+    distance = np.full(-(-len(at_start) // RUN) * RUN, np.inf)
     for f in range(len(points)):
         for p in range(len(at_start)):
             at_start[p] += (points[f, p] - start[f]) ** 2
@@ -61,7 +72,7 @@ def add_walks(
     far, score = np.empty(2 * len(nearest)), np.empty(coef.shape[1])
     for i in range(len(Z)):
         for order in orders:
-            for p in range(len(distance)):
+            for p in range(len(at_start)):
                 distance[p] = at_start[p]
             for at in range(len(heap)):
                 heap[at] = nearest[at]
@@ -83,7 +94,7 @@ def add_walks(
                         out[i, last, k] += score[k]
                 for f in range(bounds[j], bounds[j + 1]):
                     step, both, feature = Z[i, f] - start[f], Z[i, f] + start[f], points[f]
-                    for p in range(len(distance) if step else 0):
+                    for p in range(len(at_start) if step else 0):
                         distance[p] += step * (both - 2 * feature[p])
                 last = j
             for k in range(len(score) if last >= 0 else 0):
