@@ -8,9 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.preprocessing import StandardScaler
 
 from modalit._losses.registry import LOSSES
+from modalit._tables.features import MAX_LEVELS
 from modalit._tables.schema import Column, Schema
 from modalit.models import Sample
-from modalit.models._design import MAX_LEVELS, Design
+from modalit.models._design import Design
 
 NUMBERS = np.random.default_rng(0).normal(size=(50, 3))
 

@@ -1,6 +1,6 @@
 """The alternating decision tree.
 
-From the chapter book/models/alternating.md (fingerprint 7fde9e25).
+From the chapter book/models/alternating.md (fingerprint ea0a3a45).
 """
 
 import heapq
@@ -12,6 +12,7 @@ import numpy as np
 from modalit._base.options import check_number
 from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.protocol import Architecture, Round, Sample
+from modalit._display.forks import Forks
 from modalit._kernels.splits import Test, partition
 from modalit.models._split_model import SplitModel, check_array, counted
 from modalit.models._splitting import Offer, SplitOracle, leaf_minimum, penalty
@@ -127,7 +128,7 @@ class AlternatingModel(SplitModel):
     def __repr__(self) -> str:
         size = counted(len(self.tests), "splitter", "splitters")
         lines = [f"Alternating tree with {size}: add up every value that a row reaches"]
-        for node, depth in self._outline():
+        for node, depth in Forks(self._after, self._condition).depth_first():
             number = f"({(node + 1) // 2}) " if node else ""
             lines.append(
                 f"{'|   ' * depth}{number}{self._condition(node)}: {self.values[node]:+.6g}"

@@ -1,6 +1,6 @@
 """The forest: an oracle that returns to the root after each small tree.
 
-From the chapter book/practice/forest.md (fingerprint f5ee1281).
+From the chapter book/practice/forest.md (fingerprint f180a891).
 """
 
 import math
@@ -62,6 +62,21 @@ class ForestOracle:
         )
 
 
+def make_grower(forest: "Forest", sample: Sample, first_residual: Floats) -> Grower:
+    width, wanted = sample.X.shape[1], forest.max_features
+    min_mass = min(forest.min_samples_leaf, tempered(sample.weight).sum() / 8)
+    return Grower(
+        bin_sample(sample, int(forest.max_bins)),
+        sample.weight,
+        int(forest.max_leaves),
+        min_mass=sparing(min_mass, first_residual, sample.weight),
+        damping=sample.loss.kappa * forest.l2,
+        n_columns=int(wanted) if isinstance(wanted, Integral) else math.ceil(wanted * width),
+        seed=sample.seed,
+        threads=sample.threads,
+    )
+
+
 @dataclass(repr=False)
 class Forest(Architecture):
     """Gradient-boosted trees, with a certificate. A round is one tree, after a first constant.
@@ -112,21 +127,6 @@ class Forest(Architecture):
     def start(self, sample: Sample) -> ForestOracle:
         check_options(self)
         return ForestOracle(self, sample)
-
-
-def make_grower(forest: Forest, sample: Sample, first_residual: Floats) -> Grower:
-    width, wanted = sample.X.shape[1], forest.max_features
-    min_mass = min(forest.min_samples_leaf, tempered(sample.weight).sum() / 8)
-    return Grower(
-        bin_sample(sample, int(forest.max_bins)),
-        sample.weight,
-        int(forest.max_leaves),
-        min_mass=sparing(min_mass, first_residual, sample.weight),
-        damping=sample.loss.kappa * forest.l2,
-        n_columns=int(wanted) if isinstance(wanted, Integral) else math.ceil(wanted * width),
-        seed=sample.seed,
-        threads=sample.threads,
-    )
 
 
 def check_options(forest: Forest) -> None:

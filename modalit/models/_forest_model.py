@@ -1,19 +1,20 @@
 """A fitted forest: a sum of small trees.
 
-From the chapter book/practice/forest.md (fingerprint 532edb4b).
+From the chapter book/practice/forest.md (fingerprint df46bb46).
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from modalit._base.threads import blocks, for_each
 from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.model import Model
-from modalit._display.graphs import Edge, Graph, Node, draw_graph, to_dot
+from modalit._display.forks import Forks
+from modalit._display.graphs import Graph, Node, draw_graph, to_dot
 from modalit._kernels.bins import Grid
 from modalit._kernels.replay import Program, add_trees, bin_rows, grid_of, make_program
 from modalit._kernels.splits import Test
@@ -77,9 +78,10 @@ class ForestModel(Model):
     def terms(self, x: Matrix) -> list[tuple[str, float]]:
         terms = []
         for tree, (_, where) in enumerate(self._replay(x[None])):
-            path, value = leaves_of(self, tree)[where[0]]
-            why = "; ".join(test.describe(self.schema, outcome) for test, outcome in path)
-            terms.append((f"tree {tree + 1}: {why or 'always'}", value))
+            shape = shape_of(self, tree)
+            leaf = shape.leaves[where[0]]
+            why = "; ".join(map(shape.forks.condition, shape.paths[leaf]))
+            terms.append((f"tree {tree + 1}: {why or 'always'}", shape.values[leaf]))
         return terms
 
     def importances(self) -> Floats:
@@ -135,45 +137,46 @@ def check_forest(model: ForestModel) -> None:
         raise ValueError("A forest may use at most 254 thresholds or levels of one column.")
 
 
-Path = tuple[tuple[Test, bool], ...]  # the tests from the root to a node, with their outcomes
+class Shape(NamedTuple):
+    """One tree in the numbering of a decision tree: split k makes the nodes 2k + 1 and 2k + 2."""
+
+    forks: Forks
+    paths: list[list[int]]  # for each node, the nodes from below the root down to it
+    leaves: list[int]  # the node of each leaf
+    values: dict[int, float]  # of those nodes
 
 
-def leaves_of(model: ForestModel, tree: int) -> list[tuple[Path, float]]:
-    """The path to each leaf of a tree, and its value."""
+def shape_of(model: ForestModel, tree: int) -> Shape:
     start, stop = model._starts[tree : tree + 2]
-    paths: list[Path] = [()]
-    for leaf, index in zip(model.leaf[start:stop], model.test[start:stop], strict=True):
-        paths.append((*paths[leaf], (model.tests[index], False)))
-        paths[leaf] += ((model.tests[index], True),)
-    return list(zip(paths, model.values[start + tree : stop + tree + 1].tolist(), strict=True))
+    after: list[list[int]] = [[] for _ in range(2 * (stop - start) + 1)]
+    paths: list[list[int]] = [[]]
+    leaves = [0]
+    for k, leaf in enumerate(model.leaf[start:stop]):
+        after[leaves[leaf]].append(k)
+        paths += [[*paths[leaves[leaf]], 2 * k + side] for side in (1, 2)]
+        leaves[leaf] = 2 * k + 1
+        leaves.append(2 * k + 2)
 
+    def condition(node: int) -> str:
+        test = model.tests[model.test[start + (node - 1) // 2]]
+        return test.describe(model.schema, node % 2 == 1)
 
-def nodes_of(model: ForestModel, tree: int) -> list[tuple[Path, float | None]]:
-    """Every node, each before its children and passing before failing. A test has no value."""
-    leaves = leaves_of(model, tree)
-    inner = {path[:depth]: None for path, _ in leaves for depth in range(len(path))}
-    return sorted([*inner.items(), *leaves], key=lambda node: [not ok for _, ok in node[0]])
+    values = model.values[start + tree : stop + tree + 1].tolist()
+    return Shape(Forks(after, condition), paths, leaves, dict(zip(leaves, values, strict=True)))
 
 
 def tree_text(model: ForestModel, tree: int) -> str:
-    lines = []
-    for path, value in nodes_of(model, tree):
-        name = path[-1][0].describe(model.schema, path[-1][1]) if path else f"tree {tree + 1}"
-        lines.append("  " * len(path) + name + ("" if value is None else f": {value:+.6g}"))
-    return "\n".join(lines)
+    forks, _, leaves, values = shape_of(model, tree)
+    if leaves == [0]:
+        return f"tree {tree + 1}: {values[0]:+.6g}"
+    lines = forks.tree_lines(lambda leaf: f": {values[leaf]:+.6g}", "  ")
+    return "\n  ".join([f"tree {tree + 1}", *lines])
 
 
 def tree_graph(model: ForestModel, tree: int) -> Graph:
-    found = sorted(nodes_of(model, tree), key=lambda node: len(node[0]))
-    place = {path: k for k, (path, _) in enumerate(found)}
-    asks = {path[:-1]: path[-1][0].describe(model.schema) for path, _ in found[1:]}
-    largest = max(abs(value or 0) for _, value in found) or 1
-    nodes = [
-        Node(asks[path], None) if value is None else Node(f"{value:+.3g}", value / largest)
-        for path, value in found
-    ]
-    edges = [Edge(place[p[:-1]], place[p], "yes" if p[-1][1] else "no") for p, _ in found[1:]]
-    return Graph(nodes, edges)
+    forks, *_, values = shape_of(model, tree)
+    largest = max(map(abs, values.values())) or 1
+    return forks.tree_graph(lambda leaf: Node(f"{values[leaf]:+.3g}", values[leaf] / largest))
 
 
 def tree_index(model: ForestModel, tree: int | None) -> int:

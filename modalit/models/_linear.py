@@ -1,6 +1,6 @@
 """The linear separator.
 
-From the chapter book/models/linear.md (fingerprint a06542fc).
+From the chapter book/models/linear.md (fingerprint aa2aba40).
 """
 
 from collections.abc import Iterator
@@ -11,12 +11,15 @@ from typing import Any
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
+from modalit._base.fields import is_finite_array
 from modalit._base.options import check_flag
 from modalit._base.types import Floats, Matrix
 from modalit._base.weights import tempered
 from modalit._boosting.model import Model
 from modalit._boosting.protocol import Architecture, Round, Sample
-from modalit.models._design import GAP, NUMBER, Design, is_finite_array, row_blocks
+from modalit._display.coefficients import draw_bars
+from modalit._tables.features import GAP, NUMBER
+from modalit.models._design import Design, row_blocks
 
 __all__ = ["Linear", "LinearModel"]
 
@@ -81,36 +84,48 @@ class LinearModel(Model):
         return score
 
     def terms(self, x: Matrix) -> list[tuple[str, float]]:
-        """The score of the average training row, and how far each column moves this one from it."""
-        terms = with_constant(self.design, x[None])[0] * self._total
-        moves = self.design.by_column(terms[1:], self.schema)
-        return [("average row", float(terms[0]))] * self.design.centred + [
-            (f"{column.name} = {column.show(value)}", float(move))
-            for column, value, move in zip(self.schema.columns, x, moves, strict=True)
-        ]
+        return column_terms(self, x)
 
     def importances(self) -> Floats:
-        """The root mean square of each column's term, with its features taken as uncorrelated."""
-        design, squares = self.design, self._total[1:] ** 2
-        marks = design.level != NUMBER
-        share = np.clip(design.mean[marks], 0, 1)
-        squares[marks] *= design.factor[marks] ** 2 * share * (1 - design.centred * share)
-        return np.sqrt(design.by_column(squares, self.schema))
+        return column_sizes(self)
 
     def draw(self, ax: Any = None) -> Any:
-        return draw_coefficients(self.names, self._total[1:], ax)
+        return draw_bars(self.names, self._total[1:], ax)
 
     def __repr__(self) -> str:
         return linear_text(self)
 
     def __post_init__(self) -> None:
-        if not (
-            is_finite_array(self.steps, 2)
-            and self.steps.shape[1] == 1 + len(self.names)
-            and self.design.reads(self.schema)
-            and (self.design.centred or not self.steps[:, 0].any())
-        ):
-            raise ValueError("A linear model needs finite steps, one for each of its features.")
+        check_linear(self)
+
+
+def column_terms(model: LinearModel, x: Matrix) -> list[tuple[str, float]]:
+    """The score of the average training row, and how far each column moves this one from it."""
+    terms = with_constant(model.design, x[None])[0] * model._total
+    moves = model.design.by_column(terms[1:], model.schema)
+    return [("average row", float(terms[0]))] * model.design.centred + [
+        (f"{column.name} = {column.show(value)}", float(move))
+        for column, value, move in zip(model.schema.columns, x, moves, strict=True)
+    ]
+
+
+def column_sizes(model: LinearModel) -> Floats:
+    """The root mean square of each column's term, with its features taken as uncorrelated."""
+    design, squares = model.design, model._total[1:] ** 2
+    marks = design.level != NUMBER
+    share = np.clip(design.mean[marks], 0, 1)
+    squares[marks] *= design.factor[marks] ** 2 * share * (1 - design.centred * share)
+    return np.sqrt(design.by_column(squares, model.schema))
+
+
+def check_linear(model: LinearModel) -> None:
+    if not (
+        is_finite_array(model.steps, 2)
+        and model.steps.shape[1] == 1 + len(model.names)
+        and model.design.reads(model.schema)
+        and (model.design.centred or not model.steps[:, 0].any())
+    ):
+        raise ValueError("A linear model needs finite steps, one for each of its features.")
 
 
 def linear_text(model: LinearModel) -> str:
@@ -124,21 +139,6 @@ def linear_text(model: LinearModel) -> str:
         note = f"  (if missing: {float(design.mean[f])!r})" if has_gaps else ""
         lines.append(f"  {'-' if coef < 0 else '+'} {abs(coef)!r} * {name}{note}")
     return "\n".join(lines)
-
-
-def draw_coefficients(names: tuple[str, ...], coefficients: Floats, ax: Any) -> Any:
-    """A bar for each of the 20 largest standardised coefficients."""
-    from modalit._display.figures import COLORS, new_axes
-
-    largest = np.argsort(-np.abs(coefficients), kind="stable")[:20][::-1]
-    ax = new_axes(ax, (6, 0.9 + 0.22 * len(largest)))
-    colors = [COLORS["positive" if coefficients[f] > 0 else "negative"] for f in largest]
-    ax.barh(range(len(largest)), coefficients[largest], color=colors)
-    ax.set_yticks(range(len(largest)), [names[f][:40] for f in largest], parse_math=False)
-    ax.axvline(0, color=COLORS["other"], linewidth=0.8)
-    shown = f" ({len(largest)} largest of {len(names)})" if len(largest) < len(names) else ""
-    ax.set_xlabel(f"standardised coefficient{shown}")
-    return ax
 
 
 def damped_newton(Z: Floats, curvature: Floats, damping: Floats, correlation: Floats) -> Floats:

@@ -1,57 +1,21 @@
-"""Find each row's nearest prototypes, in memory that grows with the rows and not their square.
+"""Choose the prototypes, and search them once for all folds and classes.
 
-From the chapter book/models/neighbors.md (fingerprint 73f4e8a2).
+From the chapter book/models/neighbors.md (fingerprint d2db06e2).
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from modalit._base.compile import kernel
-from modalit._base.threads import for_each
 from modalit._base.types import Bools, Floats, Ints, Matrix
 from modalit._boosting.protocol import Sample
-from modalit.models._design import Design, row_blocks
+from modalit._kernels.nearest import nearest
+from modalit.models._design import Design
 
 __all__ = ["Search", "distinct_rows", "nearest"]
 
 
 MAX_PROTOTYPES = 10_000
-TILE = 256  # prototypes that stay in the cache while a block of rows is compared with them
-
-
-@kernel
-def scan(Z: Floats, tile: Floats, first: int, found: Ints, least: Floats) -> None:
-    """Insert a tile of prototypes, one a column, into each row's sorted list of its nearest."""
-    distance, last = np.empty(tile.shape[1]), found.shape[1] - 1
-    for i in range(len(Z)):
-        for j in range(len(distance)):
-            distance[j] = 0.0
-        for f in range(len(tile)):
-            z = Z[i, f]
-            for j in range(len(distance)):
-                distance[j] += (tile[f, j] - z) * (tile[f, j] - z)
-        for j in range(len(distance)):
-            if distance[j] < least[i, last]:
-                at = last
-                while at > 0 and distance[j] < least[i, at - 1]:
-                    least[i, at], found[i, at] = least[i, at - 1], found[i, at - 1]
-                    at -= 1
-                least[i, at], found[i, at] = distance[j], first + j
-
-
-def nearest(Z: Floats, prototypes: Floats, k: int, threads: int = 1) -> Ints:
-    """The k nearest prototypes of each row, nearest first. A tie goes to the earlier prototype."""
-    found = np.zeros((len(Z), k), np.int32)
-    tiles = [(at, prototypes[at : at + TILE].T.copy()) for at in range(0, len(prototypes), TILE)]
-
-    def search(rows: slice) -> None:
-        least = np.full(found[rows].shape, np.inf)
-        for first, tile in tiles:
-            scan(Z[rows], tile, first, found[rows], least)
-
-    for_each(search, row_blocks(len(Z), len(prototypes) * (Z.shape[1] + 8), 2**28), threads)
-    return found
 
 
 class Distinct(NamedTuple):

@@ -1,6 +1,6 @@
 """Leveraged nearest neighbours, as a fitted model.
 
-From the chapter book/models/neighbors.md (fingerprint b63a193c).
+From the chapter book/models/neighbors.md (fingerprint 1ed939db).
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,8 +13,9 @@ import numpy as np
 
 from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.model import Model
+from modalit._display.coefficients import draw_signed_points, principal_plane
+from modalit._kernels.nearest import nearest
 from modalit.models._design import Design, is_finite_array, row_blocks
-from modalit.models._nearest import nearest
 
 __all__ = ["NeighborsModel"]
 
@@ -35,6 +36,12 @@ class Index:
 
 
 IN_USE: WeakValueDictionary[tuple[bytes, int, int], Index] = WeakValueDictionary()
+
+
+def shared_index(design: Design, prototypes: Floats, k: int) -> Index:
+    if (index := IN_USE.get(key := (design.key(), id(prototypes), k))) is None:
+        index = IN_USE[key] = Index(design, prototypes, k)
+    return index
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,10 +70,7 @@ class NeighborsModel(Model):
 
     @cached_property
     def _index(self) -> Index:
-        key = self.design.key(), id(self.prototypes), self.n_neighbors
-        if (index := IN_USE.get(key)) is None:
-            index = IN_USE[key] = Index(self.design, self.prototypes, self.n_neighbors)
-        return index
+        return shared_index(self.design, self.prototypes, self.n_neighbors)
 
     @property
     def _points(self) -> Floats:
@@ -109,20 +113,24 @@ class NeighborsModel(Model):
         return prototypes_text(self)
 
     def __post_init__(self) -> None:
-        if not (
-            is_finite_array(self.steps, 2)
-            and isinstance(self.prototypes, np.ndarray)
-            and self.prototypes.dtype == np.float64
-            and self.prototypes.shape == (self.steps.shape[1], len(self.schema.columns))
-            and type(self.n_neighbors) is int
-            and 1 <= self.n_neighbors <= len(self.prototypes)
-            and self.design.reads(self.schema)
-            and has_known_categories(self)
-        ):
-            raise ValueError(
-                "Nearest neighbours need at least n_neighbors prototypes that are rows of the "
-                "table, and finite steps for each."
-            )
+        check_neighbours(self)
+
+
+def check_neighbours(model: NeighborsModel) -> None:
+    if not (
+        is_finite_array(model.steps, 2)
+        and isinstance(model.prototypes, np.ndarray)
+        and model.prototypes.dtype == np.float64
+        and model.prototypes.shape == (model.steps.shape[1], len(model.schema.columns))
+        and type(model.n_neighbors) is int
+        and 1 <= model.n_neighbors <= len(model.prototypes)
+        and model.design.reads(model.schema)
+        and has_known_categories(model)
+    ):
+        raise ValueError(
+            "Nearest neighbours need at least n_neighbors prototypes that are rows of the "
+            "table, and finite steps for each."
+        )
 
 
 def has_known_categories(model: NeighborsModel) -> bool:
@@ -161,22 +169,8 @@ def local_slopes(model: NeighborsModel) -> Floats:
 
 def draw_prototypes(model: NeighborsModel, ax: Any) -> Any:
     """The prototypes on a plane: the table's own if it has two columns of numbers."""
-    from modalit._display.figures import COLORS, new_axes
-
-    ax, coef = new_axes(ax, (5.5, 3.6)), model.coef[:2000]
     plane, labels = model.prototypes[:2000], [column.name for column in model.schema.columns]
     kinds = [column.kind for column in model.schema.columns]
     if kinds != ["number", "number"] or not np.isfinite(plane).all():
-        points = np.pad(model._points[:2000], ((0, 0), (0, 2)))
-        axes = np.linalg.svd(points[:300], full_matrices=False)[2][:2]
-        plane = np.pad(points @ axes.T, ((0, 0), (0, 1)))
-        labels = ["first principal component", "second principal component"]
-    area = 2 + min(120, 20_000 / len(coef) + 20) * np.abs(coef) / (np.abs(coef).max() or 1)
-    for sign, name, marker in ((1, "positive", "o"), (-1, "negative", "s"), (0, "other", ".")):
-        if (rows := np.sign(coef) == sign).any():
-            style = {"marker": marker, "color": COLORS[name], "alpha": 0.7, "linewidths": 0}
-            ax.scatter(*plane[rows, :2].T, area[rows], label=name if sign else "zero", **style)
-    ax.set_xlabel(labels[0], parse_math=False)
-    ax.set_ylabel(labels[1], parse_math=False)
-    ax.legend(title="coefficient (area)", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    return ax
+        plane, labels = principal_plane(model._points[:2000])
+    return draw_signed_points(plane, labels, model.coef[:2000], ax)

@@ -1,6 +1,6 @@
 """What fitted trees, alternating trees and branching programs have in common.
 
-From the chapter book/models/tree.md (fingerprint 358ac78e).
+From the chapter book/models/tree.md (fingerprint 76c50cb5).
 """
 
 from abc import abstractmethod
@@ -12,24 +12,32 @@ from typing import Any
 
 import numpy as np
 
+from modalit._base.fields import check_array
 from modalit._base.threads import blocks, for_each
 from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.model import Model
-from modalit._display.graphs import Edge, Graph, Node, draw_graph, to_dot
+from modalit._display.forks import Forks
+from modalit._display.graphs import Graph, draw_graph, to_dot
 from modalit._kernels.splits import Test
 
 __all__ = ["SplitModel", "check_array", "counted"]
 
 
-def check_array(
-    name: str, array: Any, shape: tuple[int, ...], kind: str, low: Any, high: Any
-) -> None:
-    """Raise ValueError unless a field has this shape and kind of number, and lies in this range."""
-    if not (isinstance(array, np.ndarray) and array.shape == shape and array.dtype.kind == kind):
-        numbers = "integers" if kind == "i" else "real numbers"
-        raise ValueError(f"The field {name} must be an array of {numbers} of shape {shape}.")
-    if not np.all((low <= array) & (array <= high)):
-        raise ValueError(f"The field {name} holds a value that is out of range.")
+def visits(
+    tests: tuple[Test, ...], after: list[list[int]], X: Matrix
+) -> Iterator[tuple[int, Ints]]:
+    """Each node in turn, with the rows that reach it. `after[node]` lists the tests below it."""
+    waiting: dict[int, list[Ints]] = defaultdict(list)
+    nobody = np.arange(0)
+    sides: tuple[Ints, Ints] = np.arange(len(X)), nobody
+    for node, below in enumerate(after):
+        if node % 2:  # the first of a test's two nodes
+            rows = np.concatenate(waiting.pop(node // 2, [nobody]))
+            passes = tests[node // 2].holds(X, rows) if len(rows) else nobody > 0
+            sides = rows[~passes], rows[passes]
+        for k in below:
+            waiting[k].append(sides[node % 2])
+        yield node, sides[node % 2]
 
 
 def counted(count: int, one: str, many: str) -> str:
@@ -78,18 +86,7 @@ class SplitModel(Model):
         return values
 
     def _visits(self, X: Matrix) -> Iterator[tuple[int, Ints]]:
-        """Each node in turn, with the rows that reach it."""
-        waiting: dict[int, list[Ints]] = defaultdict(list)
-        nobody = np.arange(0)
-        sides: tuple[Ints, Ints] = np.arange(len(X)), nobody
-        for node, tests in enumerate(self._after):
-            if node % 2:  # the first of a test's two nodes
-                rows = np.concatenate(waiting.pop(node // 2, [nobody]))
-                passes = self.tests[node // 2].holds(X, rows) if len(rows) else nobody > 0
-                sides = rows[~passes], rows[passes]
-            for k in tests:
-                waiting[k].append(sides[node % 2])
-            yield node, sides[node % 2]
+        return visits(self.tests, self._after, X)
 
     def walk(self, X: Matrix, threads: int = 1) -> Floats:
         score = np.zeros(len(X))
@@ -110,7 +107,8 @@ class SplitModel(Model):
         score, due = np.full(len(X), self.root), defaultdict(list)
         for done, node, leverage in self.constants:
             due[done].append((node, leverage))
-        rows_of = {node: np.arange(len(X) * (node == 0)) for _, node, _ in self.constants}
+        everyone: Ints = np.arange(len(X))  # until the round that makes the node
+        rows_of = {node: everyone for _, node, _ in self.constants}
         splits = zip(self._test_of_round, self._sides(X), self.leverage, strict=True)
         if self.root:
             yield score.copy()
@@ -142,26 +140,8 @@ class SplitModel(Model):
         columns = np.array([test.column for test in self.tests], int)[self._test_of_round]
         return np.bincount(columns, self.gain, len(self.schema.columns)).astype(float)
 
-    def _outline(self) -> Iterator[tuple[int, int]]:
-        """The nodes of a model without merges, each before those below it, and their depths."""
-        stack = [(0, 0)]
-        while stack:
-            node, depth = stack.pop()
-            yield node, depth
-            stack += [(2 * k + side, depth + 1) for k in self._after[node][::-1] for side in (2, 1)]
-
     def _graph(self) -> Graph:
-        """A round box for each node, and before each pair of them a square one for their test."""
-        nodes: list[Node] = []
-        edges = []
-        for node, value in enumerate(self.values):
-            if node % 2:
-                here = len(nodes)
-                nodes.append(Node(self._condition(node)))
-                edges += [Edge(here, here + 1, "yes"), Edge(here, here + 2, "no")]
-            edges += [Edge(len(nodes), 3 * k + 1) for k in self._after[node]]
-            nodes.append(Node(f"{value:+.3g}", float(np.tanh(value))))
-        return Graph(nodes, edges)
+        return Forks(self._after, self._condition).valued_graph(self.values)
 
     def draw(self, ax: Any = None) -> Any:
         """Draw the model, or as much as fits a page, on Matplotlib axes, and return them."""

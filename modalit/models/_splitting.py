@@ -1,6 +1,6 @@
 """What the oracles of trees, alternating trees and branching programs have in common.
 
-From the chapter book/models/tree.md (fingerprint 7bf78da1).
+From the chapter book/models/tree.md (fingerprint 07655d8e).
 """
 
 from abc import ABC, abstractmethod
@@ -21,15 +21,6 @@ from modalit._tables.schema import Schema
 __all__ = ["Offer", "SplitOracle", "bin_sample", "leaf_minimum", "penalty", "sparing"]
 
 
-def bin_sample(sample: Sample, max_bins: int) -> Bins:
-    """The sample in bins, made once for all folds and classes."""
-    is_category = [column.kind == "category" for column in sample.schema.columns]
-    return sample.shared(
-        ("bins", max_bins),
-        lambda whole: make_bins(whole.X, whole.weight, is_category, max_bins, whole.threads),
-    )
-
-
 class Offer(NamedTuple):
     """A node's weight and J, and its best step with the gain, which is 0 if none has an edge.
 
@@ -43,16 +34,54 @@ class Offer(NamedTuple):
     gain: float = 0.0
 
 
-class SplitOracle(ABC):
+class Scout:
+    """The weak learner: it measures a region, and finds the best step on it."""
+
+    def __init__(self, sample: Sample, min_mass: float, l2: float) -> None:
+        self.sample, self.min_mass, self.l2 = sample, min_mass, l2
+        self.bins, self.total = bin_sample(sample, 1024), float(sample.weight.sum())
+        self.least_gain = sample.least_gain
+
+    def least_J(self, residual: Floats, compliance: float) -> float:
+        """The J that a region needs for this compliance, less a margin for rounding."""
+        return compliance * float(np.abs(residual).sum()) ** 2 / self.total * (1 - 1e-12)
+
+    def has_edge(self, squared_correlation: float, mass: float) -> bool:
+        return squared_correlation > 2 * self.least_gain * mass  # twice the booster's own limit
+
+    def may_split(self, node: int) -> bool:
+        return True
+
+    def constant(self, node: int, rows: Ints, residual: Floats) -> Offer:
+        """Measure a region, and what a constant step on it would gain."""
+        mass, G = float(self.sample.weight[rows].sum()), float(residual[rows].sum())
+        J = float(np.abs(residual[rows]).sum()) ** 2 / mass
+        gain = G**2 / (mass + self.sample.loss.kappa * self.l2)
+        return Offer(node, mass, J, None, gain if self.has_edge(G**2, mass) else 0.0)
+
+    def offer(self, node: int, rows: Ints, residual: Floats) -> Offer:
+        """The best step on a region."""
+        _, mass, J, *_ = constant = self.constant(node, rows, residual)
+        if not (self.may_split(node) and self.has_edge(J * mass, mass)):
+            return constant
+        damping = self.sample.loss.kappa * self.l2
+        sums = histogram(self.bins, rows, residual, self.sample.weight)
+        split = best_split(self.bins, sums, self.min_mass, damping, self.least_gain)
+        if split is None or not self.has_edge(split.passed.real**2 + split.failed.real**2, mass):
+            return constant
+        gain = sum(side.real**2 / (side.imag + damping) for side in (split.passed, split.failed))
+        return Offer(node, mass, J, split.test, gain)
+
+
+class SplitOracle(Scout, ABC):
     """A constant at the root, then one split a round. A subclass says where to split.
 
     The root is node 0. Split k makes node 2k + 1 of the rows that pass, and 2k + 2 of the rest.
     """
 
     def __init__(self, sample: Sample, min_mass: float, l2: float = 0.0) -> None:
-        self.sample, self.min_mass, self.l2 = sample, min_mass, l2
-        self.bins, self.total = bin_sample(sample, 1024), float(sample.weight.sum())
-        self.least_gain, self.root, self.at_root = sample.least_gain, 0.0, True
+        super().__init__(sample, min_mass, l2)
+        self.root, self.at_root = 0.0, True
         self.tests: list[Test] = []
         self.leverage: list[Floats] = []
         self.gain: list[float] = []
@@ -91,40 +120,25 @@ class SplitOracle(ABC):
             self.leverage.append(leverage)
             self.gain.append(self.taken.gain)
 
-    def least_J(self, residual: Floats, compliance: float) -> float:
-        """The J that a region needs for this compliance, less a margin for rounding."""
-        return compliance * float(np.abs(residual).sum()) ** 2 / self.total * (1 - 1e-12)
-
-    def has_edge(self, squared_correlation: float, mass: float) -> bool:
-        return squared_correlation > 2 * self.least_gain * mass  # twice the booster's own limit
-
-    def may_split(self, node: int) -> bool:
-        return True
-
-    def constant(self, node: int, rows: Ints, residual: Floats) -> Offer:
-        """Measure a region, and what a constant step on it would gain."""
-        mass, G = float(self.sample.weight[rows].sum()), float(residual[rows].sum())
-        J = float(np.abs(residual[rows]).sum()) ** 2 / mass
-        gain = G**2 / (mass + self.sample.loss.kappa * self.l2)
-        return Offer(node, mass, J, None, gain if self.has_edge(G**2, mass) else 0.0)
-
-    def offer(self, node: int, rows: Ints, residual: Floats) -> Offer:
-        """The best step on a region."""
-        _, mass, J, *_ = constant = self.constant(node, rows, residual)
-        if not (self.may_split(node) and self.has_edge(J * mass, mass)):
-            return constant
-        damping = self.sample.loss.kappa * self.l2
-        sums = histogram(self.bins, rows, residual, self.sample.weight)
-        split = best_split(self.bins, sums, self.min_mass, damping, self.least_gain)
-        if split is None or not self.has_edge(split.passed.real**2 + split.failed.real**2, mass):
-            return constant
-        gain = sum(side.real**2 / (side.imag + damping) for side in (split.passed, split.failed))
-        return Offer(node, mass, J, split.test, gain)
-
     def fields(self) -> tuple[Schema, Loss, float, tuple[Test, ...], Floats, Floats]:
         """The first fields of the fitted model: those of `SplitModel`."""
         leverage, gain = np.reshape(self.leverage, (-1, 2)), np.array(self.gain, float)
         return self.sample.schema, self.sample.loss, self.root, tuple(self.tests), leverage, gain
+
+
+def sparing(min_mass: float, first_residual: Floats, weight: Floats) -> float:
+    """The least weight of a leaf, lowered to half that of the rarer label."""
+    rarer = min(weight[first_residual > 0].sum(), weight[first_residual < 0].sum())
+    return min(min_mass, float(rarer) / 2) if rarer else min_mass
+
+
+def bin_sample(sample: Sample, max_bins: int) -> Bins:
+    """The sample in bins, made once for all folds and classes."""
+    is_category = [column.kind == "category" for column in sample.schema.columns]
+    return sample.shared(
+        ("bins", max_bins),
+        lambda whole: make_bins(whole.X, whole.weight, is_category, max_bins, whole.threads),
+    )
 
 
 def whole_weight(sample: Sample) -> float:
@@ -138,12 +152,6 @@ def leaf_minimum(min_samples_leaf: int | None, sample: Sample) -> float:
     if min_samples_leaf is None:
         min_samples_leaf = round(whole_weight(sample) ** 0.25 / 2)
     return float(min_samples_leaf) if min_samples_leaf > 1 else 0.0
-
-
-def sparing(min_mass: float, first_residual: Floats, weight: Floats) -> float:
-    """The least weight of a leaf, lowered to half that of the rarer label."""
-    rarer = min(weight[first_residual > 0].sum(), weight[first_residual < 0].sum())
-    return min(min_mass, float(rarer) / 2) if rarer else min_mass
 
 
 def penalty(l2: float | None, sample: Sample) -> float:

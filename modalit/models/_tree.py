@@ -1,6 +1,6 @@
 """The decision tree.
 
-From the chapter book/models/tree.md (fingerprint da454020).
+From the chapter book/models/tree.md (fingerprint 0f55f3e9).
 """
 
 from collections.abc import Collection, Iterable
@@ -9,12 +9,14 @@ from functools import cached_property
 
 import numpy as np
 
+from modalit._base.fields import check_array
 from modalit._base.options import check_number
 from modalit._base.types import Floats, Ints
 from modalit._boosting.protocol import Architecture, Sample
-from modalit._display.graphs import Edge, Graph, Node
+from modalit._display.forks import Forks
+from modalit._display.graphs import Graph, Node
 from modalit._kernels.splits import Test
-from modalit.models._split_model import SplitModel, check_array, counted
+from modalit.models._split_model import SplitModel, counted
 from modalit.models._splitting import Offer, SplitOracle, leaf_minimum
 
 __all__ = ["LeafOracle", "Tree", "TreeModel"]
@@ -106,26 +108,18 @@ class TreeModel(SplitModel):
         return scores
 
     def _graph(self) -> Graph:
-        nodes, edges = [], []
-        for node, p in enumerate(self.loss.inverse_link(self.scores)):
-            for k in self._after[node]:
-                nodes.append(Node(self._condition(2 * k + 1)))
-                edges += [Edge(node, 2 * k + 1, "yes"), Edge(node, 2 * k + 2, "no")]
-            if not self._after[node]:
-                nodes.append(Node(f"p = {p:.2f}\nweight {self.weights[node]:.6g}", 2 * p - 1))
-        return Graph(nodes, edges)
+        p, weight = self.loss.inverse_link(self.scores), self.weights
+        return Forks(self._after, self._condition).tree_graph(
+            lambda leaf: Node(f"p = {p[leaf]:.2f}\nweight {weight[leaf]:.6g}", 2 * p[leaf] - 1)
+        )
 
     def __repr__(self) -> str:
-        lines = [f"Tree with {counted(len(self.tests) + 1, 'leaf', 'leaves')}"]
-        p = self.loss.inverse_link(self.scores)
-        for node, depth in self._outline():
-            line = "|   " * (depth - 1) + self._condition(node)
-            if not self._after[node]:
-                score, weight = self.scores[node], self.weights[node]
-                lines.append(f"{line}: p = {p[node]:.4f}, H = {score:+.6g}, weight {weight:.6g}")
-            elif node:
-                lines.append(line)
-        return "\n".join(lines)
+        H, p, weight = self.scores, self.loss.inverse_link(self.scores), self.weights
+        lines = Forks(self._after, self._condition).tree_lines(
+            lambda leaf: f": p = {p[leaf]:.4f}, H = {H[leaf]:+.6g}, weight {weight[leaf]:.6g}",
+            "|   ",
+        )
+        return "\n".join([f"Tree with {counted(len(self.tests) + 1, 'leaf', 'leaves')}", *lines])
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,0 +1,83 @@
+"""Wrong edits to the chapters on models: each must turn the check that it names red."""
+
+from tests.mutations.harness import Edit, each_edit
+
+EDITS = {
+    "models/linear": [
+        Edit("the worst column is taken", "np.argmax(np.abs(", "np.argmin(np.abs(", "the rate:"),
+        Edit("a typo in the rate", r"B / \nu", r"B \nu", "the rate of"),
+        Edit(
+            "the form forgets the first round",
+            "self.steps.sum(axis=0)",
+            "self.steps[1:].sum(axis=0)",
+            "the form equals the boosted sum",
+        ),
+    ],
+    "models/tree": [
+        Edit(
+            "a node's value replaces those above it",
+            "score[block][rows] += ",
+            "score[block][rows] = ",
+            "the tree is the boosted sum",
+        ),
+        Edit("no constant is offered", "None and offer.gain]", "None and False]", "short steps"),
+        Edit("the worst offer is taken", "return max(rivals", "return min(rivals", "the rate:"),
+        Edit("compliance is ignored", "if least_J <= offer.J]", "]", "split t has compliance"),
+        Edit("a typo in the rate", r"e^{B/\nu}", r"e^{B \nu}", "the rate of"),
+    ],
+    "models/alternating": [
+        Edit(
+            "a round is replayed on the wrong side",
+            "holds(X, rows) != side]",
+            "holds(X, rows) == side]",
+            "the alternating tree is the boosted sum",
+        ),
+        Edit("light nodes win", "gain * offer.mass", "gain / offer.mass**2", "the rate:"),
+    ],
+    "models/neighbors": [
+        Edit(
+            "a middling region is taken",
+            "gain.argmax()",
+            "gain.argsort()[len(gain) // 2]",
+            "the rate:",
+        ),
+        Edit(
+            "the coefficients are averaged",
+            "model.coef[found].sum(axis=1)",
+            "model.coef[found].mean(axis=1)",
+            "the form equals the boosted sum on unseen rows",
+        ),
+    ],
+    "models/branching": [
+        Edit(
+            "only one merged leaf leads on",
+            "for leaf in self.merged:\n",
+            "for leaf in self.merged[:1]:\n",
+            "the program has the risk",
+        ),
+        Edit(
+            "the walk drops the last test",
+            "    def _term(",
+            "    def walk(self, X):\n        return [*self.stages(X)][-2]\n\n    def _term(",
+            "the program is the boosted sum",
+        ),
+        Edit("leaves merge at a loss", "surplus.max() <= 0", "surplus.max() <= -9", "the rate:"),
+    ],
+    "models/sixth": [
+        Edit(
+            "the quantiles peek",
+            "self.cuts(sample.X[sample.weight > 0])",
+            "self.cuts(sample.X)",
+            "the histogram obeys the laws",
+        ),
+    ],
+    "models/bumps": [
+        Edit("the rows are not weighted", "np.sqrt(s[:, None])", "s[:, None]", "orthogonal"),
+    ],
+    "practice/forest": [
+        Edit("the penalty is dropped", "kappa * forest.l2", "kappa * 0", "is the plain one"),
+    ],
+}
+
+
+test_a_wrong_edit_trips_a_check = each_edit(EDITS)
