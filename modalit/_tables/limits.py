@@ -11,8 +11,8 @@ __all__ = ["FEW", "MAX_CATEGORIES", "MAX_CLASSES", "MAX_COLUMNS", "MAX_DENSE_CEL
 FEW = 20  # so many distinct values are cheap as categories or classes, whatever they are
 MAX_CLASSES = 1_000
 MAX_CATEGORIES = 1_000_000  # in one column
-MAX_COLUMNS = 1_000_000
-MAX_DENSE_CELLS = 500_000_000  # rows × columns of a sparse matrix
+MAX_COLUMNS = 2**20  # what HashingVectorizer makes
+MAX_DENSE_CELLS = 500_000_000  # rows × columns of a sparse matrix that is made dense
 
 
 def some(values: Iterable[object]) -> str:

@@ -82,19 +82,19 @@ def open_sparse(X: Any) -> Table:
         raise ValueError(
             "Complex data not supported. Give the real and imaginary parts of X apart."
         )
-    if X.ndim == 2 and int(X.shape[0]) * int(X.shape[1]) > MAX_DENSE_CELLS:
-        raise ValueError(
-            f"A sparse X is made dense, and {X.shape[0]:,} × {X.shape[1]:,} is above the limit of "
-            f"{MAX_DENSE_CELLS:,} cells. Keep fewer columns, with TruncatedSVD or SelectKBest, "
-            "or predict fewer rows at a time."
-        )
-    dtype = np.float32 if X.dtype == np.float32 else np.float64
-    return Table(
-        X.shape,
-        None,
-        lambda j: Cells(X.tocsc()[:, [j]].toarray().ravel()),
-        lambda: X.tocsr().astype(dtype, copy=False).toarray(order="C"),
-    )
+
+    def numbers() -> NDArray[Any]:
+        if int(X.shape[0]) * int(X.shape[1]) > MAX_DENSE_CELLS:
+            raise ValueError(
+                f"This model needs dense rows, and {X.shape[0]:,} × {X.shape[1]:,} is above the "
+                f"limit of {MAX_DENSE_CELLS:,} cells. To fit, use model='auto' or 'linear', which "
+                "keep X sparse, or keep fewer columns, with TruncatedSVD or SelectKBest. To "
+                "predict, pass fewer rows at a time."
+            )
+        dtype = np.float32 if X.dtype == np.float32 else np.float64
+        return X.tocsr().astype(dtype, copy=False).toarray(order="C")
+
+    return Table(X.shape, None, lambda j: Cells(X.tocsc()[:, [j]].toarray().ravel()), numbers)
 
 
 def pandas_cells(series: Any) -> Cells:
