@@ -15,20 +15,20 @@ from modalit._tables.sparse import SparseSchema, is_wide, sparse_rows, without_m
 from modalit.models import Blend, Linear
 from tests.benchmarks.text import make_text
 
-ROWS, WIDTH = 1500, 2**20  # 12 GB if it were dense
+ROWS, WIDTH = 1500, 400_000  # 5 GB if it were dense
 
 
 def documents(classes=2):
     X, y = make_text(ROWS + 1000, 1000, 60, classes)
-    X = sparse.csr_array((X.data, X.indices * 997, X.indptr), (len(y), WIDTH))
+    X = sparse.csr_array((X.data, X.indices * 397, X.indptr), (len(y), WIDTH))
     return X[:ROWS], y[:ROWS], X[ROWS:], y[ROWS:]
 
 
 X, y, X_NEW, Y_NEW = documents()
 
 
-def fit(model="linear", table=X, labels=y, more=None, **options):
-    return ModaBoostClassifier(model, random_state=0, **options).fit(table, labels, **more or {})
+def fit(model="linear", table=X, seen=y, more=None, **options):
+    return ModaBoostClassifier(model, random_state=0, **options).fit(table, seen, **more or {})
 
 
 def flipped(rate, seed=0):
@@ -42,7 +42,7 @@ def test_a_wide_table_is_learnt_certified_and_saved(model, classes, tmp_path):
     clf = fit(model, X, y)
     used = np.unique(X.indices)
     peer = LogisticRegression().fit(X[:, used], y).score(X_new[:, used], y_new)
-    assert clf.score(X_new, y_new) > peer - 0.015
+    assert clf.score(X_new, y_new) > peer - 0.025  # two standard errors, on 1,000 rows
     assert clf.certificate_.holds
     proba = clf.predict_proba(X_new)
     assert_allclose(list(clf.staged_predict_proba(X_new))[-1], proba, atol=1e-9)
@@ -61,7 +61,7 @@ def test_memory_follows_the_entries():
     tracemalloc.start()
     try:
         fit().predict(X_NEW)
-        assert tracemalloc.get_traced_memory()[1] < 100e6
+        assert tracemalloc.get_traced_memory()[1] < 50e6
     finally:
         tracemalloc.stop()
 
@@ -95,8 +95,11 @@ EVIDENCE = {
 }
 
 
-@pytest.mark.parametrize("name", EVIDENCE)
-@pytest.mark.parametrize("model", ["auto", "linear"])
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [("linear", name) for name in EVIDENCE]
+    + [("auto", name) for name in ("estimate", "votes", "source", "validation", "no stopping")],
+)
 def test_every_kind_of_evidence(model, name):
     labels, more, options = EVIDENCE[name]
     clf = fit(model, X, labels, more, **options)

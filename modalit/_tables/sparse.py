@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from scipy.sparse import csr_array, issparse, vstack
@@ -34,6 +34,9 @@ class SparseRows(csr_array):
     def __len__(self) -> int:
         return int(self.shape[0])
 
+    def __array__(self, *args: Any, **options: Any) -> NoReturn:
+        raise TypeError("These rows are sparse. NumPy would write out every zero of them.")
+
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, int | np.integer):
             return super().__getitem__([key]).toarray()[0]
@@ -54,7 +57,9 @@ def sparse_rows(X: Any) -> SparseRows:
 
 def stacked(top: Matrix, bottom: Matrix) -> Any:
     """One encoded table above another."""
-    return sparse_rows(vstack([top, bottom])) if issparse(top) else np.concatenate([top, bottom])
+    if issparse(top):
+        return sparse_rows(vstack([csr_array(top), csr_array(bottom)]))
+    return np.concatenate([top, bottom])
 
 
 def without_marks(X: SparseRows, peer: Ints) -> SparseRows:
