@@ -48,7 +48,9 @@ parts:
       - file: book/practice/stopping
       - file: book/practice/classifier
       - file: book/practice/blend
+      - file: book/practice/sparse
       - file: book/practice/benchmarks
+      - file: book/practice/speed
   - caption: Reference
     chapters:
       - file: book/appendix/api

@@ -346,12 +346,12 @@ def test_columns_by_position_get_a_warning():
         (pl.DataFrame({"tags": [["a"], ["b"]]}), "'tags' must hold one"),
         (pd.DataFrame({"z": [1j]}), "Complex"),
         (sparse.csr_array((100_000, 100_000)), "500,000,000 cells"),
-        (sparse.csr_array((2, 2_000_000)), "at most 1,000,000"),
+        (sparse.csr_array((2, 2_000_000)), "at most 1,048,576"),
     ],
 )
 def test_what_is_no_table_is_refused(X, message):
     with pytest.raises((ValueError, TypeError), match=message):
-        Schema.infer(X)
+        Schema.infer(X).encode(X)
 
 
 def test_limits_on_categories_and_classes():

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -20,6 +21,7 @@ from modalit._estimator.verdicts import LabelVerdicts
 from modalit._explain.background import percentiles
 from modalit._explain.contributions import contributions
 from modalit._fitting.members import is_blend, learner_for, resolve_model, stops_early
+from modalit._fitting.sparse_members import sparse_learner
 from modalit._noise.audit import with_users_rows
 from modalit._noise.doubts import doubts_about_folds, doubts_about_weights
 from modalit._noise.fitted import Fitted
@@ -219,7 +221,8 @@ class ModaBoostClassifier(LabelVerdicts, ClassifierMixin, BaseEstimator):
         with closing(Progress(bool(self.verbose))) as progress:
             stop_early = stops_early(job.task, model, self.early_stopping)
             job = replace(job, task=replace(job.task, stop_early=stop_early, progress=progress))
-            learner = learner_for(job.task, model, self.n_rounds, self.learning_rate, multiclass)
+            choose = sparse_learner if issparse(job.task.sample.X) else learner_for
+            learner = choose(job.task, model, self.n_rounds, self.learning_rate, multiclass)
             uses_folds = corrects or learner.needs_folds or (stop_early and not job.task.validation)
             doubts = doubts_about_folds(job.task) if uses_folds and job.groups is None else []
             doubts += doubts_about_weights(job.task) if corrects else []

@@ -12,6 +12,7 @@ from modalit._base.parallel import count_threads
 from modalit._base.types import Bools, Floats, Ints
 from modalit._boosting.protocol import Sample
 from modalit._fitting.sizes import size_of
+from modalit._fitting.sparse_members import stays_sparse
 from modalit._fitting.task import Fold, Task, deal
 from modalit._labels.flips import MOST_CLASSES, read_flips
 from modalit._labels.labels import Labels
@@ -23,6 +24,7 @@ from modalit._tables.labels import encode_known_labels, read_labels
 from modalit._tables.limits import some, warn
 from modalit._tables.rows import count_rows
 from modalit._tables.schema import Schema
+from modalit._tables.sparse import SparseSchema
 
 __all__ = ["read_class_weight", "read_job"]
 
@@ -146,7 +148,7 @@ def read_job(
     is_rich = options.labels != "single" or source is not None or verified is not None
     given, labels = read_given(options, seen, is_rich), labels_at_face_value(seen)
     groups = None if groups is None else read_ids(groups, "groups", kept)[1]
-    schema = Schema.infer(X, weight)
+    schema = (SparseSchema if stays_sparse(X, options.model) else Schema).infer(X, weight)
     if validation is not None:
         X_val, y_val = validation
         validation = schema.encode(X_val), encode_known_labels(y_val, classes, count_rows(X_val))

@@ -1,6 +1,7 @@
 """What a column may be when it is not known: its percentiles, each as likely as the others."""
 
 import numpy as np
+from scipy.sparse import issparse
 
 from modalit._base.threads import blocks
 from modalit._base.types import Floats, Matrix
@@ -14,6 +15,8 @@ DRAWS = 21  # rows drawn for each percentile, which is the middle one of them
 
 def percentiles(X: Matrix, weight: Floats) -> Floats:
     """Up to 100 values of each column, at even steps of weight, in order and with gaps last."""
+    if issparse(X):  # an empty row, against which an absent word contributes nothing
+        return np.zeros((1, X.shape[1]))
     count = int(np.clip(MOST_CELLS // X.shape[1], 1, 100))
     if len(X) <= count and np.ptp(weight) == 0:
         return np.sort(X, axis=0).astype(float)

@@ -1,6 +1,6 @@
 """Choose the number of rounds by the proper loss on rows that were held out.
 
-From the chapter book/practice/stopping.md (fingerprint 9a7761e7).
+From the chapter book/practice/stopping.md (fingerprint 82d6f214).
 """
 
 from dataclasses import dataclass
@@ -56,10 +56,10 @@ def good_enough(risks: Floats) -> int:
     return int(np.argmax(risks <= risks.min() + 1e-4 * abs(risks[0])))
 
 
-def out_of_patience(risks: list[float], points: list[int]) -> bool:
+def out_of_patience(risks: list[float], points: list[int], patience: int | None = None) -> bool:
     """Whether the last real gain lies too far back."""
     best = points[good_enough(np.array(risks))]
-    return points[len(risks) - 1] > best + min(15 + best // 2, 100)
+    return points[len(risks) - 1] > best + (patience or min(15 + best // 2, 100))
 
 
 class Trace(NamedTuple):
@@ -76,6 +76,7 @@ def run_fold(task: Task, booster: Booster, fold: Fold, points: list[int]) -> Tra
     rounds, trace, done = boost(oracle, scores, booster.rate), Trace([], []), 0
     weight = tempered(weight)[held] if weight[held].any() else np.ones(len(held))
     bounded = getattr(booster.architecture, "_validate_by_square_loss", False)
+    patience = getattr(booster.architecture, "_patience", None)
     task.progress.expect(points[-1])
     for point in points:
         for _ in islice(rounds, point - done):
@@ -84,7 +85,7 @@ def run_fold(task: Task, booster: Booster, fold: Fold, points: list[int]) -> Tra
         H = scores.H[held]
         trace.risks.append(float((weight * scores.objective.held_out_risk(held, H, bounded)).sum()))
         trace.scores.append(H.astype(np.float32))
-        if done < point or out_of_patience(trace.risks, points):
+        if done < point or out_of_patience(trace.risks, points, patience):
             break
     task.progress.expect(done - points[-1])
     return trace

@@ -1,6 +1,6 @@
 """A classification task, and the folds that hold some of its rows out.
 
-From the chapter book/practice/stopping.md (fingerprint 6f8b040a).
+From the chapter book/practice/stopping.md (fingerprint c121546f).
 """
 
 from dataclasses import dataclass, field, replace
@@ -14,6 +14,7 @@ from modalit._base.types import Bools, Ints, Matrix
 from modalit._boosting.protocol import Sample
 from modalit._fitting.sizes import size_of
 from modalit._labels.labels import Labels
+from modalit._tables.sparse import stacked
 
 __all__ = ["Fold", "Task", "deal", "merged", "with_validation_rows"]
 
@@ -65,7 +66,7 @@ def with_validation_rows(task: Task) -> Task:
     assert task.validation is not None
     (X, codes), sample = task.validation, task.sample
     weight = np.append(sample.weight, np.zeros(len(X)))
-    sample = replace(sample, X=np.concatenate([sample.X, X]), weight=weight, _cache={})
+    sample = replace(sample, X=stacked(sample.X, X), weight=weight, _cache={})
     held = np.arange(len(weight)) >= len(task.labels)
     labels, folds = task.labels.extended(codes), [Fold(~held, held)]
     return replace(task, sample=sample, labels=labels, validation=None, given_folds=folds)
@@ -74,7 +75,7 @@ def with_validation_rows(task: Task) -> Task:
 def merged(task: Task) -> Task:
     """Equal rows as one, in a fixed order: then weights and copies give the very same model."""
     X = task.sample.X
-    if X.size > 100_000:
+    if not isinstance(X, np.ndarray) or X.size > 100_000:
         return task
     rows = np.ascontiguousarray(np.column_stack([X, *task.labels.columns()]) + 0.0)
     keys = rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel()

@@ -1,6 +1,6 @@
 """From a task and what was seen of its rows to a fitted classifier.
 
-From the chapter book/labels/plans.md (fingerprint cdf55d37).
+From the chapter book/labels/plans.md (fingerprint c3d3d5e9).
 """
 
 from dataclasses import dataclass, replace
@@ -20,6 +20,7 @@ from modalit._noise.audit import Audit, audit_labels, true_class_table
 from modalit._noise.doubts import basis_of, doubts_about_rates
 from modalit._noise.fitted import Fitted
 from modalit._noise.sources import Explanation, describe_sources, explain_labels
+from modalit._tables.sparse import without_marks
 
 __all__ = ["Job", "balancing_weights", "fit_as_seen", "fit_through_likelihood"]
 
@@ -81,10 +82,12 @@ def fit_as_seen(job: Job, learner: Learner, corrects: bool) -> Fitted:
 def without_source(task: Task, seen: Seen) -> Task:
     """Blank the columns that name the source. A model would take its noise for overlap."""
     X = task.sample.X
-    if seen.n_sources == 1 or not seen.has_one_vote_each or not isinstance(X, np.ndarray):
+    if seen.n_sources == 1 or not seen.has_one_vote_each:
         return task
     source = np.unique(seen.tally.indices // seen.n_classes, return_index=True, return_inverse=True)
     peer = source[1][source[2]]  # the first row of the same source
+    if not isinstance(X, np.ndarray):
+        return replace(task, sample=replace(task.sample, X=without_marks(X, peer), _cache={}))
     names_it = np.array([np.array_equal(x, x[peer], equal_nan=True) for x in X.T])
     names_it &= np.not_equal(X, X[0]).any(axis=0)
     if names_it.all() or not names_it.any():

@@ -16,6 +16,7 @@ from modalit._storage.arrays import array_from_json, array_to_json, require
 from modalit._storage.forms import forms
 from modalit._storage.losses import loss_from_json, loss_to_json
 from modalit._storage.packing import Pool, is_large
+from modalit._tables.sparse import SparseSchema
 
 __all__ = ["MAX_DEPTH", "Codec", "require_keys"]
 
@@ -73,6 +74,11 @@ class Codec:
     shared: Mapping[str, Any]
     pool: Pool = field(default_factory=Pool)
 
+    @property
+    def _may_differ(self) -> set[str]:
+        """A dense model on some columns of a sparse table has a schema of its own."""
+        return {"schema"} if isinstance(self.shared.get("schema"), SparseSchema) else set()
+
     def encode(self, value: Any, depth: int = 0) -> Any:
         require(depth <= MAX_DEPTH, f"A model file nests at most {MAX_DEPTH} deep. Use pickle.")
         if isinstance(value, np.generic) and value.dtype.kind not in "mM":
@@ -110,6 +116,9 @@ class Codec:
         for name in values.keys() & self.shared.keys():
             own, common = values.pop(name), self.shared[name]
             same = own is common or self.encode(own) == self.encode(common)
+            if not same and name in self._may_differ:
+                values[name] = own
+                continue
             require(same, f"A model file holds one {name}, and this model has several. Use pickle.")
         return {name: self.encode(value, depth + 1) for name, value in values.items()}
 
@@ -151,6 +160,7 @@ class Codec:
 
     def _dataclass(self, kind: str, data: Any, depth: int) -> Any:
         hints, optional = stored_fields(self.kinds[kind]), optional_fields(self.kinds[kind])
+        optional |= self._may_differ & hints.keys()
         require_keys(data, hints.keys() - self.shared.keys(), f"the {kind}", optional)
         values = {name: self.shared[name] for name in hints if name in self.shared}
         for name, item in data.items():

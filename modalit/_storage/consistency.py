@@ -20,14 +20,16 @@ from modalit._tables.limits import MAX_CLASSES
 from modalit.models._bumps import BumpsModel
 from modalit.models._design import GAP, NUMBER, Design
 from modalit.models._forest_model import ForestModel
+from modalit.models._fullest import FullestModel
 from modalit.models._linear import LinearModel
 from modalit.models._prototypes import NeighborsModel
+from modalit.models._sparse_linear import SparseLinearModel
 from modalit.models._split_model import SplitModel
 
 __all__ = ["check_fitted"]
 
 
-ONE_BOOSTER = (LinearModel, NeighborsModel, BumpsModel, SplitModel, ForestModel)
+ONE_BOOSTER = (LinearModel, NeighborsModel, BumpsModel, SplitModel, ForestModel, SparseLinearModel)
 
 
 def blank_row(model: Model) -> Matrix:
@@ -67,6 +69,7 @@ def check_prototypes(prototypes: Matrix, design: Design) -> None:
 
 def check_model(model: Model, certificate: Any, class_names: tuple[str, ...]) -> None:
     """Walk a model and its certificate together, down to each booster."""
+    model = model.inner if isinstance(model, FullestModel) else model
     if isinstance(model, PerClass):
         require(model.class_names == class_names, "the models are not those of the classes")
         parts = dict(zip(class_names, model.models, strict=True))

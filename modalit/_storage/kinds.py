@@ -10,6 +10,7 @@ from modalit._noise.fitted import Fitted
 from modalit._noise.rates import Rates
 from modalit._noise.sources import Sources
 from modalit._tables.schema import Column, Schema
+from modalit._tables.sparse import SparseSchema
 from modalit.models._alternating import AlternatingModel, AlternatingTree
 from modalit.models._blend import Blend
 from modalit.models._branching import BranchingModel, BranchingProgram
@@ -17,9 +18,11 @@ from modalit.models._bumps import Bumps, BumpsModel
 from modalit.models._design import Design
 from modalit.models._forest import Forest
 from modalit.models._forest_model import ForestModel
+from modalit.models._fullest import FullestModel
 from modalit.models._linear import Linear, LinearModel
 from modalit.models._neighbors import Neighbors
 from modalit.models._prototypes import NeighborsModel
+from modalit.models._sparse_linear import SparseLinearModel
 from modalit.models._tree import Tree, TreeModel
 
 __all__ = ["KINDS"]
@@ -51,6 +54,9 @@ KINDS: dict[str, type] = {
     "forest model": ForestModel,
     "bumps": Bumps,
     "bumps model": BumpsModel,
+    "sparse schema": SparseSchema,
+    "sparse linear model": SparseLinearModel,
+    "fullest model": FullestModel,
     "blend": Blend,
     "blend model": BlendModel,
     "channel": Channel,
