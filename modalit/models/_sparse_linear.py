@@ -1,6 +1,6 @@
 """The linear separator on a table that stays sparse.
 
-From the chapter book/practice/sparse.md (fingerprint f5916d71).
+From the chapter book/practice/sparse.md (fingerprint 3da4e18f).
 """
 
 from collections.abc import Iterator
@@ -12,15 +12,16 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 from scipy.sparse.linalg import LinearOperator, cg
 
+from modalit._base.fields import is_finite_array
 from modalit._base.options import check_flag
 from modalit._base.threads import blocks, for_each
 from modalit._base.types import Floats, Ints, Matrix
 from modalit._base.weights import tempered
 from modalit._boosting.model import Model
 from modalit._boosting.protocol import Architecture, Round, Sample
+from modalit._display.coefficients import draw_bars
 from modalit._tables.sparse import sparse_rows
-from modalit.models._design import FAR, is_finite_array
-from modalit.models._linear import draw_coefficients
+from modalit.models._design import FAR
 
 __all__ = ["SparseLinear", "SparseLinearModel"]
 
@@ -195,7 +196,7 @@ class SparseLinearModel(Model):
     def draw(self, ax: Any = None) -> Any:
         leading = self._leading()
         names = tuple(self.schema.columns[j].name for j in leading)
-        return draw_coefficients(names, np.copysign(self.importances(), self.coef)[leading], ax)
+        return draw_bars(names, np.copysign(self.importances(), self.coef)[leading], ax)
 
     def __repr__(self) -> str:
         coef, leading = self.coef, self._leading()
