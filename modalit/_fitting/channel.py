@@ -1,6 +1,6 @@
 """Fit out-of-fold predictions to what was seen, through a matrix of flip rates.
 
-From the chapter book/labels/rates.md (fingerprint 8335b2d3).
+From the chapter book/labels/rates.md (fingerprint ff2c25a0).
 """
 
 from dataclasses import dataclass
@@ -103,7 +103,7 @@ def fit_channel(evidence: Evidence, given: Floats | None = None) -> Channel:
         loss, gradient = log_loss(channel, evidence)
         # A light ridge, stronger on differences between members, steadies a small sample.
         w, b, F = channel.weights, channel.bias, channel.flips * is_open
-        ridge = np.append(0.05 * w + (w - w.mean()), 0.05 * b)
+        ridge = np.append(0.05 * w + 4 * (w - w.mean()), 0.05 * b)
         loss += ridge @ np.append(w, b) / 2
         slopes = np.append(gradient.weights, gradient.bias) + ridge
         if shares.size:

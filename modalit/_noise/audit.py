@@ -1,6 +1,6 @@
 """Judge each training label by what the models that never saw it expected.
 
-From the chapter book/labels/suspects.md (fingerprint 5a54806a).
+From the chapter book/labels/suspects.md (fingerprint 89f7ea87).
 """
 
 from dataclasses import dataclass, replace
@@ -59,7 +59,7 @@ def true_class_table(audit: Audit, n_classes: int) -> Floats | None:
     """The posterior as rows × classes. Two classes need only the quality."""
     if audit.posterior is not None or n_classes > 2:
         return audit.posterior
-    both = np.column_stack([audit.quality, audit.probability])
+    both = np.column_stack([1 - audit.probability, audit.probability])
     return np.where(audit.given[:, None] == 0, both, both[:, ::-1])
 
 

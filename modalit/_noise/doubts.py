@@ -1,6 +1,6 @@
 """Reasons not to trust a verdict on the labels, each with its cure.
 
-From the chapter book/labels/suspects.md (fingerprint 208082ad).
+From the chapter book/labels/suspects.md (fingerprint ca79a5cb).
 """
 
 import numpy as np
@@ -67,11 +67,11 @@ def doubts_about_rates(rates: Rates, seen: Seen, given: Floats) -> list[str]:
     worst = np.where(np.isnan(given).any(axis=1), 1 - np.diag(rates.flips), 0).max()
     if rates.at_limit:
         return [
-            f"An estimated flip rate, {worst:.0%}, sits at the limit of what can be estimated, and "
+            f"An estimated flip rate, {worst:.0%}, is held down by the limit of the estimate, and "
             "the true one may be higher. Give the rates that you know, as in noise=(0, 'estimate') "
             "if only positives go missing; or merge two classes that the labels do not tell apart."
         ]
-    if worst > 1 / 3 - 0.05 and basis_of(seen, given) == "one label a row":
+    if worst > 0.28 and basis_of(seen, given) == "one label a row":
         return [
             f"An estimated flip rate of {worst:.0%} rests on one label a row. Right labels on "
             "classes that overlap can look just the same, so read it as the most noise that fits. "

@@ -1,6 +1,6 @@
 """Everything that a fitted classifier holds.
 
-From the chapter book/labels/plans.md (fingerprint 2f5ff595).
+From the chapter book/labels/plans.md (fingerprint 8b4dbb27).
 """
 
 from dataclasses import dataclass

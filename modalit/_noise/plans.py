@@ -1,6 +1,6 @@
 """From a task and what was seen of its rows to a fitted classifier.
 
-From the chapter book/labels/plans.md (fingerprint c3d3d5e9).
+From the chapter book/labels/plans.md (fingerprint 8fb104b9).
 """
 
 from dataclasses import dataclass, replace
@@ -36,11 +36,15 @@ class Job:
     groups: Ints | None = None
     through_likelihood: bool = False
 
+    def is_held_out(self) -> Any:
+        """A user's splitter may leave some rows in training for good."""
+        folds = self.task.given_folds
+        return folds is None or np.any([fold.held for fold in folds], axis=0)
+
     def evidence_weight(self) -> Floats:
         """How much each row's held-out label tells us."""
         weight, codes = tempered(self.task.sample.weight), self.task.labels.codes
-        if self.task.given_folds is not None:
-            weight = weight * np.any([fold.held for fold in self.task.given_folds], axis=0)
+        weight = weight * self.is_held_out()
         if self.groups is not None:
             first = np.unique(self.groups, return_index=True)[1]
             if np.mean(codes == codes[first][self.groups]) > 0.98:  # a group was labelled once
@@ -58,8 +62,10 @@ def rehearse(job: Job, task: Task, learner: Learner) -> Rehearsal:
 def judge(job: Job, found: Explanation, evidence: Evidence) -> Audit:
     impossible = (job.given == 0) & (np.trace(job.given) != len(job.given))
     clean = found.channel.clean(evidence.opinions)
+    audit = audit_labels(clean, job.seen, found.matrices, impossible)
     return replace(
-        audit_labels(clean, job.seen, found.matrices, impossible),
+        audit,
+        quality=np.where(job.is_held_out(), audit.quality, np.nan),
         rates=found.rates,
         sources=describe_sources(job.sources, found, evidence),
         basis=basis_of(job.seen, job.given),

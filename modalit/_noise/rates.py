@@ -1,6 +1,6 @@
 """Estimate the flip rates, cautiously where the labels cannot tell noise from overlap.
 
-From the chapter book/labels/rates.md (fingerprint 3aadefd2).
+From the chapter book/labels/rates.md (fingerprint cdeb24be).
 """
 
 from dataclasses import dataclass
@@ -59,7 +59,7 @@ def likelihood_of_rates(curve: Curve, rho_0: Floats = RATES, rho_1: Floats = RAT
     """P[what was seen | ρ₀, ρ₁] up to a factor, if the clean posterior is a logistic curve."""
     score, (no, yes), (true_0, true_1) = curve.score, curve.labelled, curve.verified.sum(axis=1)
     low, high, slope = rho_0[:, None, None, None], rho_1[:, None, None], SLOPES[:, None]
-    span, every = 1 - low - high, curve.labelled + curve.verified.sum(axis=0)
+    span, every = np.maximum(1 - low - high, 0.01), curve.labelled + curve.verified.sum(axis=0)
     # Centre each curve where the base rate puts it, then improve on that by Fisher scoring.
     share, mass = (every[1].sum() / every.sum() - low) / span + 0 * slope, every.sum(axis=0)
     centre = np.interp(1 - share, (mass.cumsum() - mass / 2) / mass.sum(), score)
@@ -98,19 +98,22 @@ def two_rates(curve: Curve, given: Floats) -> Rates:
     """Average over a grid of rates. The prior is ¼ for no noise, ¼ for equal rates, ½ for any."""
     known = np.array([given[0, 1], given[1, 0]])
     if np.isnan(known).all():
-        grids, prior = [RATES, RATES], np.eye(len(RATES)) / len(RATES) + 2 / len(RATES) ** 2
+        grids, n, beyond = [RATES, RATES], len(RATES), np.append(RATES, [0.55, 0.7, 0.85])
+        fits = likelihood_of_rates(curve, beyond, beyond) * (beyond + beyond[:, None] < 1) + 1e-300
+        prior = np.eye(n) / n + 2 / n**2
         prior[0, 0] += 1
+        mass, wants_more = prior * fits[:n, :n], fits.max() > 7 * fits[:n, :n].max()
     else:  # with one rate known, the other can be told from its mirror image however large it is
         wide = np.linspace(0, 0.95 * (1 - np.nansum(known)), 39)
-        grids, prior = [wide if np.isnan(rate) else np.array([rate]) for rate in known], np.ones(1)
-    mass = prior * likelihood_of_rates(curve, *grids)
+        grids = [wide if np.isnan(rate) else np.array([rate]) for rate in known]
+        mass, wants_more = likelihood_of_rates(curve, *grids), False
     masses = mass.sum(axis=1) / mass.sum(), mass.sum(axis=0) / mass.sum()
     (rho_0, low_0, high_0), (rho_1, low_1, high_1) = map(summarise, grids, masses)
     return Rates(
         np.array([[1 - rho_0, rho_0], [rho_1, 1 - rho_1]]),
         np.array([[1 - high_0, low_0], [low_1, 1 - high_1]]),
         np.array([[1 - low_0, high_0], [high_1, 1 - low_1]]),
-        any(len(part) > 1 and part[-1] > 0.3 for part in masses),
+        bool(wants_more) or any(len(part) > 1 and part[-1] > 0.3 for part in masses),
     )
 
 
@@ -130,11 +133,10 @@ def counted_rates(flips: Floats, q: Floats, evidence: Evidence, given: Floats) -
     return Rates(flips, low, high, bool(np.isnan(given).all() and odds.max() > 0.99 * MOST_ODDS))
 
 
-def has_skill(channel: Channel, evidence: Evidence) -> bool:
-    """Whether the members beat the base rate. Chance gains about half a nat per parameter."""
+def skill(channel: Channel, evidence: Evidence) -> float:
+    """The nats by which the members beat the base rate. Chance gains half a nat a parameter."""
     counts = evidence.seen.tally.T @ evidence.weight
-    skill = -xlogy(counts, counts / counts.sum()).sum() - log_loss(channel, evidence)[0]
-    return bool(skill >= 6 + 2 * len(counts))
+    return float(-xlogy(counts, counts / counts.sum()).sum() - log_loss(channel, evidence)[0])
 
 
 def estimate_rates(evidence: Evidence, given: Floats | None = None) -> Rates:
@@ -146,7 +148,8 @@ def estimate_rates(evidence: Evidence, given: Floats | None = None) -> Rates:
     if n_classes > MOST_CLASSES or not np.isnan(given).any():
         return unknown
     channel = fit_channel(evidence, given)
-    if seen.n_votes.max() <= 1 and seen.known is None and not has_skill(channel, evidence):
+    needed = 6 + 2 * n_classes if np.isnan(given).all() else 3  # the user expects flips
+    if seen.n_votes.max() <= 1 and seen.known is None and skill(channel, evidence) < needed:
         return unknown
     if n_classes == 2 and seen.n_votes.max() <= 1:
         rows = np.flatnonzero(seen.n_votes * evidence.weight)

@@ -103,6 +103,17 @@ def check_audit(audit: Audit, n_classes: int) -> None:
     require(len(rows) == 1 and all(a.shape == rows for a in labels + chances), "a ragged audit")
     require(all(((a >= -1) & (a < n_classes)).all() for a in labels), "an audit of other classes")
     require(not any(((a < 0) | (a > 1 + 1e-9)).any() for a in chances), "an audit beyond [0, 1]")
+    square, rates, sources = (n_classes, n_classes), audit.rates, audit.sources
+    shares = [(audit.posterior, rows + square[1:]), (audit.verified, rows)]
+    if rates is not None:
+        shares += [(part, square) for part in (rates.flips, rates.low, rates.high)]
+    if sources is not None:
+        count = sources.names.shape
+        require(len(count) == 1 and sources.labels.shape == count, "ragged sources")
+        shares += [(sources.matrices, count + square), (sources.accuracy, (3, *count))]
+    for part, shape in shares:
+        sound = part is None or (part.shape == shape and not (abs(part - 0.5) > 0.501).any())
+        require(sound, "the audit's probabilities are not those of its rows, classes and sources")
     if audit.index is not None:
         is_index = hasattr(audit.index, "get_level_values")
         require(is_index and audit.index.shape == rows, "the audit's index is not of its rows")
@@ -123,5 +134,8 @@ def check_fitted(fitted: Fitted) -> None:
     if fitted.background is not None:
         shape, width = fitted.background.shape, len(fitted.model.schema.columns)
         require(shape[1:] == (width,) and 1 <= shape[0] <= 100, "a background of other columns")
+    if (tilt := fitted.class_weight) is not None:
+        require(tilt.shape == classes.shape, "the class weights are for other classes")
+        require(((tilt > 0) & (tilt < np.inf)).all(), "a class weight is not a positive number")
     if fitted.audit is not None:
         check_audit(fitted.audit, len(names))

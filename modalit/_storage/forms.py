@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from modalit._storage.arrays import MAX_BYTES, require
+from modalit._storage.cv import SPLITTERS, build_splitter, splitter_parts
 
 __all__ = ["Form", "forms"]
 
@@ -18,7 +19,7 @@ __all__ = ["Form", "forms"]
 class Form(NamedTuple):
     """How to take a value of one type apart, and to build it from the parts."""
 
-    type: type
+    type: type | tuple[type, ...]
     parts: Callable[[Any], tuple[Any, ...]]
     build: Callable[..., Any]
 
@@ -115,6 +116,7 @@ def forms() -> dict[str, Form]:
         ),
         "interval": Form(pd.Interval, lambda i: (i.left, i.right, i.closed), pd.Interval),
         "random state": Form(np.random.RandomState, random_state_parts, random_state),
+        "splitter": Form(tuple(SPLITTERS.values()), splitter_parts, build_splitter),
         "range index": Form(
             pd.RangeIndex,
             lambda i: (i.start, i.stop, i.step, i.name),
