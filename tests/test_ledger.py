@@ -1,7 +1,11 @@
-"""Every section, function and check that the ledger names is in the chapter that it names."""
+"""Every section, function and check that the ledger names is in the chapter that it names.
+
+And each of those checks has a wrong edit, under `tests/mutations`, that must turn it red.
+"""
 
 import ast
 import re
+from importlib import import_module
 
 import pytest
 
@@ -12,6 +16,12 @@ ROWS = [
     [cell.strip() for cell in line.strip("|").split("|")]
     for line in LEDGER.read_text(encoding="utf-8").splitlines()
     if line.startswith("| ") and not line.startswith("| claim |")
+]
+WRONG_EDITS = [
+    (ROOT / "book" / f"{chapter}.md", edit)
+    for path in (ROOT / "tests" / "mutations").glob("test_*.py")
+    for chapter, edits in import_module(f"tests.mutations.{path.stem}").EDITS.items()
+    for edit in edits
 ]
 
 
@@ -31,7 +41,7 @@ def test_the_ledger_has_rows_of_every_kind():
 
 
 @pytest.mark.parametrize(("claim", "where", "check", "kind"), ROWS, ids=range(len(ROWS)))
-def test_a_row_names_what_exists(claim, where, check, kind):
+def test_a_row_names_what_exists_and_can_fail(claim, where, check, kind):
     page, anchor = re.search(r"\]\(([^)#]+)#?([^)]*)\)", where).groups()
     cells = read(LEDGER.parent / page).cells
     prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
@@ -43,3 +53,9 @@ def test_a_row_names_what_exists(claim, where, check, kind):
     assert anchor in ["", *anchors], claim
     assert set(re.findall(r"`(\w+)`", where)) <= defined, claim
     assert (check, kind) in {("", "prose"), *checks(nodes)}, claim
+
+    def aims_at_it(words):
+        return words == check or {text for text, _ in checks(nodes) if words in text} == {check}
+
+    aims = [edit.check for path, edit in WRONG_EDITS if path.samefile(LEDGER.parent / page)]
+    assert kind == "prose" or any(map(aims_at_it, aims)), f"No wrong edit names {check!r}."
