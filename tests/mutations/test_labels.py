@@ -4,12 +4,45 @@ from tests.mutations.harness import Edit, each_edit
 
 EDITS = {
     "labels/likelihood": [
+        Edit(
+            "Bayes' rule takes the wrong class",
+            "q = p * L1 /",
+            "q = p * L0 /",
+            "the slope is prior minus posterior",
+        ),
+        Edit(
+            "the roof is not a log loss",
+            "roof = -q0 * sp.log(p)",
+            "roof = -q0 * p",
+            "the gap is a divergence, up to a constant",
+        ),
         Edit("the prior is ignored", "joint = p * L", "joint = 0 * p + L"),
         Edit("the flips are transposed", "np.swapaxes(flips, -1, -2)", "flips"),
         Edit("the residual is y - p", "prior[0] - after[0]", "prior[0]"),
         Edit("the roof does not touch", " + after[0] * (H - now)", ""),
     ],
+    "labels/line": [
+        Edit(
+            "the flips are left out",
+            "noisy = rho + (1 - 2 * rho) * p",
+            "noisy = p",
+            "the risk falls all the way to p = 1",
+        ),
+        Edit(
+            "too little noise is declared",
+            'labels="votes", noise=(0.25, 0.25)',
+            'labels="votes", noise=(0.01, 0.01)',
+            "through the flips, it is right on all four",
+        ),
+    ],
     "labels/rates": [
+        Edit("the matrix is not inverted", "F.inv())", "F)", "the inverse matrix undoes it"),
+        Edit(
+            "the inverse is transposed",
+            "F.inv())",
+            "F.inv().T)",
+            "any rates reproduce the noisy posterior",
+        ),
         Edit("the flips are applied, not undone", "np.linalg.inv(flips)", "flips"),
         Edit("a sign in the gradient", "weight * (clean - q)", "weight * (q - clean)"),
         Edit(
@@ -18,7 +51,21 @@ EDITS = {
             "mass.sum(axis=0) / mass.sum(), mass.sum(axis=1)",
         ),
     ],
-    "labels/sources": [Edit("nobody borrows", "counts + BORROWED * guess", "counts + 0 * guess")],
+    "labels/sources": [
+        Edit(
+            "a disagreement counts for nothing",
+            " - (r * (1 - s) + (1 - r) * s)",
+            "",
+            "agreement alone gives each rate",
+        ),
+        Edit(
+            "the counts are squared",
+            "matrices = counts / counts.sum(",
+            "matrices = counts**2 / (counts**2).sum(",
+            "the likelihood never falls",
+        ),
+        Edit("nobody borrows", "counts + BORROWED * guess", "counts + 0 * guess"),
+    ],
 }
 
 test_a_wrong_edit_trips_a_check = each_edit(EDITS)
