@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from modalit._base.types import Floats
+from modalit._estimator.report import LabelReport, report_on
 from modalit._noise.audit import Audit, list_suspects, true_class_table
 from modalit._noise.fitted import Fitted
 from modalit._tables.limits import warn
@@ -41,6 +42,15 @@ class LabelVerdicts:
 
         Its shape is (rows,). With votes, the label is the one that has most. A row of weight
         zero, or without a label, gets NaN. See :doc:`/book/labels/suspects`.
+
+        Examples
+        --------
+        >>> from modalit import ModaBoostClassifier
+        >>> X, y = [[x] for x in range(100)], [0] * 50 + [1] * 50
+        >>> y[7] = 1
+        >>> clf = ModaBoostClassifier("linear", noise="estimate", random_state=0).fit(X, y)
+        >>> (clf.label_quality_[6:9] > 0.5).tolist()
+        [True, False, True]
         """
         return self._audit.quality
 
@@ -50,6 +60,15 @@ class LabelVerdicts:
 
         Its shape is (training rows, classes), in the order of `classes_`. A row of weight zero
         gets NaN. See :doc:`/book/labels/sources`.
+
+        Examples
+        --------
+        >>> from modalit import ModaBoostClassifier
+        >>> X = [[x] for x in range(100)]
+        >>> y = [[x // 50, x // 50, x % 2] for x in range(100)]  # the third one guesses
+        >>> clf = ModaBoostClassifier("linear", labels="votes", random_state=0).fit(X, y)
+        >>> clf.label_posterior_[[1, 98]].round(1).tolist()
+        [[1.0, 0.0], [0.0, 1.0]]
         """
         return kept(true_class_table(self._audit, len(self._fitted.classes)), "label_posterior_")
 
@@ -60,6 +79,15 @@ class LabelVerdicts:
         Its columns are the number of `labels` given, the estimated share that is right,
         `accuracy`, and 90% bounds on that, `low` and `high`. Plain labels have the one source
         "y". See :doc:`/book/labels/sources`.
+
+        Examples
+        --------
+        >>> from modalit import ModaBoostClassifier
+        >>> X = [[x] for x in range(100)]
+        >>> y = [[x // 50, x // 50, x % 2] for x in range(100)]  # the third one guesses
+        >>> clf = ModaBoostClassifier("linear", labels="votes", random_state=0).fit(X, y)
+        >>> clf.sources_["accuracy"].round(1).tolist()
+        [1.0, 1.0, 0.5]
         """
         import pandas as pd
 
@@ -73,6 +101,15 @@ class LabelVerdicts:
         """Each source's P[seen j | true i], in the order of `sources_`.
 
         Its shape is (sources, classes, classes). See :doc:`/book/labels/sources`.
+
+        Examples
+        --------
+        >>> from modalit import ModaBoostClassifier
+        >>> X = [[x] for x in range(100)]
+        >>> y = [[x // 50, x // 50, x % 2] for x in range(100)]  # the third one guesses
+        >>> clf = ModaBoostClassifier("linear", labels="votes", random_state=0).fit(X, y)
+        >>> clf.source_matrices_[2].round(1).tolist()
+        [[0.5, 0.5], [0.5, 0.5]]
         """
         return kept(self._audit.sources, "source_matrices_").matrices
 
@@ -82,6 +119,16 @@ class LabelVerdicts:
 
         A rate that was given, or assumed to be zero, is its own bounds. With one label a row they
         hold only if the classes separate. See :doc:`/book/labels/rates`.
+
+        Examples
+        --------
+        >>> from modalit import ModaBoostClassifier
+        >>> X = [[x] for x in range(400)]
+        >>> y = [x >= 200 and x % 5 > 0 for x in range(400)]  # a fifth of True goes missing
+        >>> clf = ModaBoostClassifier("linear", noise=(0, "estimate"), random_state=0).fit(X, y)
+        >>> low, high = clf.noise_interval_
+        >>> print(high[0, 1], low[1, 0] < 0.2 < high[1, 0])
+        0.0 True
         """
         check_is_fitted(self)
         used, audit = self._fitted.noise_matrix, self._fitted.audit
@@ -123,3 +170,34 @@ class LabelVerdicts:
             for doubt in self._audit.doubts:
                 warn(doubt)
         return suspects
+
+    def label_report(self) -> LabelReport:
+        """A summary of the training labels, which prints as text and draws itself in Jupyter.
+
+        It says how many labels are wrong and what that rests on, which classes get confused,
+        which sources are worst, whether the trouble gathers in some column's values, which rows
+        to check first, and any reason for doubt. With `noise=None` it estimates the flip rates
+        all the same. Rows count once each, whatever their weights. See :doc:`/book/start/nhanes`.
+
+        Returns
+        -------
+        LabelReport
+            Its `n_wrong` and `interval` are the headline's numbers.
+
+        Examples
+        --------
+        >>> from modalit import ModaBoostClassifier
+        >>> X, y = [[x] for x in range(100)], ["no"] * 50 + ["yes"] * 50
+        >>> y[7] = "yes"
+        >>> clf = ModaBoostClassifier("linear", noise=(0.02, 0), random_state=0).fit(X, y)
+        >>> clf.label_report()
+        About 1 of 100 labels are wrong (1.0%)
+          This follows from the rates that you gave.
+        ...
+        Top suspects
+        ...
+            row  given  suggested  chance wrong
+            7    yes    no         ...
+        """
+        audit = self._audit
+        return report_on(self._fitted, audit)
