@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from modalit._base.parallel import Progress, count_threads
 from modalit._base.types import Floats
+from modalit._estimator.gathering import find_gatherings
 from modalit._estimator.options import check_options, check_validation
 from modalit._estimator.reading import read_class_weight, read_job
 from modalit._estimator.verdicts import LabelVerdicts
@@ -236,7 +237,8 @@ class ModaBoostClassifier(LabelVerdicts, ClassifierMixin, BaseEstimator):
             return fitted
         for doubt in fitted.audit.doubts if corrects else ():
             warn(doubt)
-        return replace(fitted, audit=replace(fitted.audit, doubts=(*doubts, *fitted.audit.doubts)))
+        audit = replace(fitted.audit, doubts=(*doubts, *fitted.audit.doubts))
+        return replace(fitted, audit=replace(audit, gatherings=find_gatherings(job, audit)))
 
     def _adopt(self, fitted: Fitted) -> Self:
         """Become the fitted classifier in one step, so that no failure leaves half of one."""

@@ -1,6 +1,6 @@
 """Judge each training label by what the models that never saw it expected.
 
-From the chapter book/labels/suspects.md (fingerprint 89f7ea87).
+From the chapter book/labels/suspects.md (fingerprint 2582d130).
 """
 
 from dataclasses import dataclass, replace
@@ -33,6 +33,8 @@ class Audit:
     sources: Sources | None = None
     basis: str = ""  # what the rates rest on
     doubts: tuple[str, ...] = ()  # why the verdict may be wrong
+    # Where labels go against the likeliest class: where, how many, the share there and elsewhere.
+    gatherings: tuple[tuple[str, int, float, float], ...] | None = None
 
 
 def audit_labels(clean: Floats, seen: Seen, matrices: Floats, impossible: Any = False) -> Audit:
