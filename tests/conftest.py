@@ -10,7 +10,10 @@ SLOW = (
     "tests/test_benchmarks.py",
     "tests/test_export.py",
     "tests/test_hard_inputs.py",
+    "tests/test_lopsided.py",
+    "tests/test_process.py",
     "tests/test_sklearn.py",
+    "tests/test_storage.py::test_a_damaged_file",
 )
 
 

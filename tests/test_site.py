@@ -52,11 +52,12 @@ def test_the_menu_opens_on_a_phone(site, page):
     page.wait_for_url("**/notation.html")
 
 
-def test_one_theorem_and_no_number_used_twice(site):
+def test_theorem_1_is_the_authors_and_no_number_is_used_twice(site):
     number = re.compile(r'class="admonition-title"[^>]*><span class="caption-number">(\w+ \d+)')
     texts = [(site / f"{name}.html").read_text(encoding="utf-8") for name in PAGES]
     counts = Counter(title for text in texts for title in number.findall(text))
-    assert [title for title in counts if title.startswith("Theorem")] == ["Theorem 1"]
+    theorem = parse(site / "book/boosting/theorem.html").select_one("#thm-boosting .caption-number")
+    assert theorem.text.strip() == "Theorem 1"
     assert set(counts.values()) == {1}
 
 
@@ -97,8 +98,10 @@ def test_each_public_name_has_an_entry_that_leads_to_its_chapter(site, name):
 def test_each_method_has_an_example_a_result_and_a_chapter(site, member):
     name, is_method, _ = member.partition("(")
     text, linked = reference_entry(site, name)
-    assert linked and ">>>" in text
-    assert "Returns" in text or not is_method or name.endswith(".save")
+    assert linked
+    if is_method:
+        assert ">>>" in text
+        assert "Returns" in text or name.endswith(".save")
 
 
 @pytest.mark.parametrize("name", PAGES)

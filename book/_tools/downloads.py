@@ -13,9 +13,10 @@ from book._tools.plain import Plain
 RESULTS = "tests/benchmarks/results"
 INSTALL = """\
 > This notebook is a chapter of the modalit book. It needs Python 3.11 or later and the package
-> `modalit`, which brings everything else: run `pip install .` in a clone of its repository, or
+> `modalit`: run `pip install .` in a clone of its repository, or
 > `pip install git+` followed by the repository's address. Then run the cells from the top.
 > The numbers in the text are those of the book's own run, and stay as they are."""
+ONNX = "\n> This chapter also needs `pip install onnx onnxruntime`."
 FOLDED = {"jupyter": {"source_hidden": True}}
 UNPACK = """\
 # This cell writes the recorded benchmark results, which the chapter reads.
@@ -38,10 +39,11 @@ def standalone_notebook(plain: Plain) -> NotebookNode:
             cell.source = plain.markdown(cell.source)
         elif {"hide-input", "hide-cell"} & set(cell.metadata.get("tags", [])):
             cell.metadata.update(FOLDED)
-    if any(RESULTS in cell.source for cell in notebook.cells if cell.cell_type == "code"):
+    code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
+    if RESULTS in code:
         files = {p.name: p.read_text("utf-8") for p in sorted((ROOT / RESULTS).glob("*.json"))}
         packed = base64.b64encode(zlib.compress(json.dumps(files).encode())).decode()
         source = UNPACK.format(packed=packed, folder=RESULTS)
         notebook.cells.insert(0, new_code_cell(source, metadata=FOLDED))
-    notebook.cells.insert(0, new_markdown_cell(INSTALL))
+    notebook.cells.insert(0, new_markdown_cell(INSTALL + ONNX * (".to_onnx(" in code)))
     return notebook

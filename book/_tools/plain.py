@@ -16,7 +16,7 @@ ROLE = re.compile(r"(?<!`)\{([\w:-]+)\}`([^`]+)`")
 LINK = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\((?!https?:)([\w./-]+\.md|(?=#))[#\w.-]*\)")
 LABELLED = re.compile(r"\$\$ *\(([\w-]+)\)")
 DEFINITION = re.compile(r"^(\S.*)\n: ", re.M)
-TARGET = re.compile(r"^\([\w-]+\)=\n", re.M)
+TARGET = re.compile(r"^(\([\w-]+\)=|<!--.*-->)\n", re.M)  # a label or a comment
 
 
 @dataclass
