@@ -34,6 +34,7 @@ BLOCKS = [
     "```{prf:theorem} Halves\n:label: halves\n"
     "It is {eval}`HALF` by {eq}`chain`, [page 2](page2.md) and [more](page3.md).\n```",
     "Half\n: One of two.",
+    "It needs `pip install halves==2.0`.",
     "## Wide things",
     f"Inline, ${SUM}$.",
     f"$$\na = {SUM} = b\n$$ (chain)",
@@ -155,6 +156,7 @@ def test_the_download_buttons_save_a_file_from_disk(small_site, page, kind):
 def test_the_notebook_says_in_plain_markdown_what_the_page_says(small_site):
     notebook = nbformat.read(small_site.parents[1] / "_sources/book/index.ipynb", 4)
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    assert notebook.cells[0].source.endswith("also needs `pip install halves==2.0`.")
     assert "The share is 50%, by Lemma 4." in prose
     assert "**Theorem 1 (Halves)**\n\nIt is 0.5 by (1), *page 2* and more (see *Page 3*)." in prose
     assert "\\tag{1}\n$$" in prose and "**Half.** One of two." in prose

@@ -13,6 +13,7 @@ from book._tools import chapters as pages
 from book._tools import export as exporter
 from book._tools import modules
 from book._tools.chapters import ROOT, chapters, read
+from book._tools.downloads import other_packages
 from book._tools.export import carry_back, export, strays
 from book._tools.modules import ORIGIN, defined_names, join, modules_of
 from tests.tools import code_cell, make, run, small_book
@@ -209,14 +210,14 @@ def is_ours(node):
     return isinstance(node, ast.ImportFrom) and node.module.startswith("modalit")
 
 
-def test_chapters_need_only_the_package():
+def test_a_chapter_needs_only_the_package_and_what_it_says_to_install():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    serving = [*project["optional-dependencies"]["onnx"], "onnxruntime"]  # it runs what we export
-    needed = {Requirement(line).name for line in project["dependencies"] + serving}
-    allowed = {name for name, owners in packages_distributions().items() if needed & set(owners)}
-    allowed |= {*sys.stdlib_module_names, "modalit", "IPython"}
-    used = {(p.name, m.split(".")[0]) for p in chapters() for m, _ in imports(statements(read(p)))}
-    assert {(page, module) for page, module in used if module not in allowed} == set()
+    owners, always = packages_distributions(), {*sys.stdlib_module_names, "modalit", "IPython"}
+    for page in chapters():
+        lines = project["dependencies"] + other_packages(read(page))
+        installed = {Requirement(line).name for line in lines}
+        used = {module.split(".")[0] for module, _ in imports(statements(read(page)))} - always
+        assert [m for m in used if not installed & set(owners.get(m, [m]))] == [], page.name
 
 
 def test_fitting_imports_neither_sympy_nor_matplotlib():

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import zlib
 
 from nbformat import NotebookNode
@@ -16,7 +17,6 @@ INSTALL = """\
 > `modalit`: run `pip install .` in a clone of its repository, or
 > `pip install git+` followed by the repository's address. Then run the cells from the top.
 > The numbers in the text are those of the book's own run, and stay as they are."""
-ONNX = "\n> This chapter also needs `pip install onnx onnxruntime`."
 FOLDED = {"jupyter": {"source_hidden": True}}
 UNPACK = """\
 # This cell writes the recorded benchmark results, which the chapter reads.
@@ -28,6 +28,13 @@ folder.mkdir(parents=True, exist_ok=True)
 for name, text in json.loads(zlib.decompress(base64.b64decode(packed))).items():
     if not (folder / name).exists():
         (folder / name).write_text(text, encoding="utf-8")"""
+
+
+def other_packages(notebook: NotebookNode) -> list[str]:
+    """What a chapter's prose tells its reader to `pip install`."""
+    prose = " ".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    commands = re.findall(r"`pip\s+install\s+(\w[\w\s=.-]*)`", prose)
+    return sorted({name for command in commands for name in command.split()} - {"modalit"})
 
 
 def standalone_notebook(plain: Plain) -> NotebookNode:
@@ -45,5 +52,7 @@ def standalone_notebook(plain: Plain) -> NotebookNode:
         packed = base64.b64encode(zlib.compress(json.dumps(files).encode())).decode()
         source = UNPACK.format(packed=packed, folder=RESULTS)
         notebook.cells.insert(0, new_code_cell(source, metadata=FOLDED))
-    notebook.cells.insert(0, new_markdown_cell(INSTALL + ONNX * (".to_onnx(" in code)))
+    others = " ".join(other_packages(notebook))
+    also = f"\n> This chapter also needs `pip install {others}`." if others else ""
+    notebook.cells.insert(0, new_markdown_cell(INSTALL + also))
     return notebook
