@@ -1,6 +1,6 @@
 """A smooth architecture: a sum of Gaussian bumps round some training rows.
 
-From the chapter book/models/bumps.md (fingerprint 24c113b4).
+From the chapter book/models/bumps.md (fingerprint 0ff21ad3).
 """
 
 from collections.abc import Iterator
@@ -12,11 +12,12 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.spatial.distance import cdist
 
+from modalit._base.options import check_number
 from modalit._base.types import Floats, Matrix
 from modalit._base.weights import tempered
 from modalit._boosting.model import Model
 from modalit._boosting.protocol import Architecture, Round, Sample
-from modalit.models._design import Design, blocks, is_finite_array
+from modalit.models._design import Design, is_finite_array, row_blocks
 
 __all__ = ["Bumps", "BumpsModel"]
 
@@ -97,13 +98,13 @@ class BumpsModel(Model):
     def stages(self, X: Matrix) -> Iterator[Floats]:
         totals = self.steps.cumsum(axis=0)
         scores = np.empty((len(totals), len(X)))
-        for rows in blocks(len(X), 1 + len(self.centres)):
+        for rows in row_blocks(len(X), 1 + len(self.centres)):
             scores[:, rows] = np.einsum("tj,ij->ti", totals, self._bumps(X[rows]))
         return iter(scores)
 
     def walk(self, X: Matrix, threads: int = 1) -> Floats:
         score, total = np.empty(len(X)), self.steps.sum(axis=0)
-        for rows in blocks(len(X), len(total)):
+        for rows in row_blocks(len(X), len(total)):
             score[rows] = np.einsum("ij,j->i", self._bumps(X[rows]), total)
         return score
 
@@ -141,6 +142,7 @@ class Bumps(Architecture):
     sharpness: float = 1.0
 
     def start(self, sample: Sample) -> BumpsOracle:
+        check_number("sharpness", self.sharpness, 1e-9)
         prepare = partial(make_basis, sharpness=self.sharpness)
         return BumpsOracle(sample, sample.shared(("bumps", self.sharpness), prepare))
 
