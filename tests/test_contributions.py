@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy as sp
+from scipy.sparse import csr_array, random_array
 from scipy.special import log_softmax, softmax
 from sklearn.exceptions import NotFittedError
 
@@ -245,6 +246,34 @@ def test_a_model_of_no_column_is_all_baseline(model):
     clf = fit(model, X, y)
     expected = [[0, 0, clf.decision_function(X)[0]]]
     np.testing.assert_allclose(clf.contributions([[2, 3]]), expected, atol=1e-9)
+
+
+def words(n_classes):
+    """A table wide enough to stay sparse. Three of its columns are full, and interact."""
+    rng = np.random.default_rng(0)
+    full = rng.normal(size=(500, 3))
+    X = random_array((500, 50_000), density=2e-4, random_state=rng).tolil()
+    X[:, :3] = full
+    score = 2 * full[:, 0] * full[:, 1] + full[:, 2]
+    return csr_array(X), score.argsort().argsort() * n_classes // 500
+
+
+@pytest.mark.parametrize(("model", "n_classes"), [("linear", 2), ("auto", 2), ("auto", 3)])
+def test_on_a_sparse_table_only_a_rows_entries_contribute(model, n_classes):
+    X, y = words(n_classes)
+    clf, rows = fit(model, X, y), X[:5].toarray()
+    parts = clf.contributions(X[:5])
+    np.testing.assert_allclose(parts.sum(axis=1), clf.decision_function(rows), atol=1e-8)
+    np.testing.assert_allclose(parts[:1, -1], clf.decision_function(0 * rows[:1]), atol=1e-8)
+    np.testing.assert_allclose(parts[:, :-1][rows == 0], 0, atol=1e-12)
+    if model == "linear":
+        np.testing.assert_allclose(parts[:, :-1], rows * clf.model_.coef, atol=1e-8)
+        with pytest.raises(ValueError, match="Leave out background"):
+            clf.contributions(X[:5], background=X)
+        with pytest.raises(ValueError, match="rows at a time"):
+            clf.contributions(csr_array((10**6, 50_000)))
+    else:
+        assert "forest" in clf.model_.members
 
 
 def test_percentiles_follow_the_weights_and_keep_no_row():

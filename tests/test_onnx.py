@@ -14,7 +14,7 @@ from modalit import ModaBoostClassifier, load
 from modalit.models import Blend, Forest, Linear
 from modalit.models._bumps import Bumps
 from tests.saved_models.write import table
-from tests.test_contributions import EVERY, OPTIONS, RELEASED, Difference, fit, mixed
+from tests.test_contributions import EVERY, OPTIONS, RELEASED, Difference, fit, mixed, words
 
 
 def serve(clf):
@@ -125,6 +125,14 @@ def test_released_files(path):
 @pytest.mark.parametrize("model", [*EVERY, Bumps()], ids=str)
 def test_a_model_of_no_column(model):
     assert_agrees(fit(model, np.ones((30, 2)), np.arange(30) % 3 == 0), np.eye(2))
+
+
+@pytest.mark.parametrize(("model", "n_classes"), [("linear", 2), ("auto", 2), ("auto", 3)])
+def test_a_model_of_a_sparse_table_takes_dense_rows(model, n_classes):
+    X, y = words(n_classes)
+    rows = X[:20].toarray()
+    rows[:4, 0] = np.nan, np.inf, -np.inf, 1e300
+    assert_agrees(fit(model, X, y), rows)
 
 
 def test_no_rows_one_row_and_only_gaps():

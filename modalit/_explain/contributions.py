@@ -5,6 +5,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from scipy.sparse import issparse
 
 from modalit._base.threads import blocks, for_each
 from modalit._base.types import Floats, Matrix
@@ -18,8 +19,10 @@ from modalit._noise.fitted import Fitted
 from modalit.models._alternating import AlternatingModel
 from modalit.models._bumps import BumpsModel
 from modalit.models._forest_model import ForestModel
+from modalit.models._fullest import FullestModel
 from modalit.models._linear import LinearModel
 from modalit.models._prototypes import NeighborsModel
+from modalit.models._sparse_linear import SparseLinearModel
 from modalit.models._tree import TreeModel
 
 __all__ = ["contributions", "prepare"]
@@ -28,11 +31,14 @@ __all__ = ["contributions", "prepare"]
 # By the very class, since a subclass may score in another way.
 EXACT: dict[type, Callable[[Any, Floats], exact.Shares]] = {
     LinearModel: exact.of_linear,
+    SparseLinearModel: exact.of_sparse_linear,
     TreeModel: exact.of_trees,
     AlternatingModel: exact.of_trees,
     ForestModel: exact.of_trees,
     BumpsModel: exact.of_bumps,
 }
+
+MOST_CELLS = 2**27  # a gigabyte, of contributions for a table that is sparse
 
 # For each fit, its members prepared against its own background: one row is then quick.
 PREPARED: WeakKeyDictionary[Fitted, list[exact.Shares]] = WeakKeyDictionary()
@@ -43,11 +49,38 @@ def prepare(model: Model, background: Floats, in_blend: bool = False) -> exact.S
     if isinstance(model, PerClass):
         parts = [prepare(part, background, in_blend) for part in model.models]
         return lambda X, H: np.dstack([part(X, H[:, [k]]) for k, part in enumerate(parts)])
+    if type(model) is FullestModel:
+        return widened(model, prepare(model.inner, background[:, model.columns], in_blend))
     if type(model) in EXACT:
         return EXACT[type(model)](model, background)
     if type(model) is NeighborsModel:
         return sampled.of_neighbors(model, background, in_blend)
     return sampled.of_any(model, background)
+
+
+def widened(model: FullestModel, inner: exact.Shares) -> exact.Shares:
+    def shares(X: Matrix, H: Floats) -> Floats:
+        out = np.zeros((len(X), X.shape[1] + 1, H.shape[1]))
+        out[:, [*model.columns, -1]] = inner(model._narrow(X), H)
+        return out
+
+    return shares
+
+
+def check_request(X: Matrix, background: Matrix | None, width: int) -> None:
+    if background is not None and not len(background):
+        raise ValueError("background has no rows. Give it some typical ones, or leave it out.")
+    if issparse(background):
+        raise ValueError(
+            "A model of a wide sparse table is explained against an empty row, so that only a "
+            "row's own entries contribute. Leave out background."
+        )
+    most = max(1, MOST_CELLS // (X.shape[1] * width))
+    if issparse(X) and len(X) > most:
+        raise ValueError(
+            f"Contributions are a dense array, which for {len(X):,} rows of {X.shape[1]:,} columns "
+            f"is too large. Explain at most {most:,} rows at a time."
+        )
 
 
 def members_of(model: Model) -> list[Model]:
@@ -60,8 +93,6 @@ def prepare_members(fitted: Fitted, table: Matrix | None) -> list[exact.Shares]:
         return [prepare(member, background, len(members) > 1) for member in members]
 
     if table is not None:
-        if not len(table):
-            raise ValueError("background has no rows. Give it some typical ones, or leave it out.")
         return against(percentiles(table, np.ones(len(table))))
     if fitted not in PREPARED:
         gaps = np.full((1, len(fitted.model.schema.columns)), np.nan)
@@ -78,8 +109,9 @@ def contributions(
 ) -> Floats:
     """Rows × (columns + 1), and × classes beyond two. `decision` takes the model's scores."""
     model, members = fitted.model, members_of(fitted.model)
-    explainers = prepare_members(fitted, background)
     width = len(fitted.classes) if len(fitted.classes) > 2 else 1
+    check_request(X, background, width)
+    explainers = prepare_members(fitted, background)
     shape, n_scores = (-1,) if width == 1 else (-1, width), width * len(members)
 
     def decide(scores: Floats) -> Floats:

@@ -22,9 +22,10 @@ from modalit.models._bumps import BumpsModel
 from modalit.models._design import row_blocks
 from modalit.models._forest_model import ForestModel
 from modalit.models._linear import LinearModel
+from modalit.models._sparse_linear import SparseLinearModel, in_units
 from modalit.models._tree import TreeModel
 
-__all__ = ["Shares", "of_bumps", "of_linear", "of_trees"]
+__all__ = ["Shares", "of_bumps", "of_linear", "of_sparse_linear", "of_trees"]
 
 
 # From rows and their scores to rows × (columns + 1) × scores, with the baseline as last column.
@@ -44,6 +45,17 @@ def of_linear(model: LinearModel, background: Floats) -> Shares:
         np.add.at(out, design.source, (design.transform(X) - mean).T[..., None] * total[1:, None])
         out[-1] = total[0] + mean @ total[1:]
         return out.transpose(1, 0, 2)
+
+    return shares
+
+
+def of_sparse_linear(model: SparseLinearModel, background: Floats) -> Shares:
+    """The same. Against an empty row, only the entries that a row has contribute."""
+    mean = in_units(background, model._units).mean(axis=0) * model._slopes
+
+    def shares(X: Matrix, H: Floats) -> Floats:
+        terms = in_units(X, model._units).toarray() * model._slopes - mean
+        return np.column_stack([terms, np.full(len(X), model.intercept + mean.sum())])[..., None]
 
     return shares
 

@@ -20,8 +20,10 @@ from modalit.models._alternating import AlternatingModel
 from modalit.models._branching import BranchingModel
 from modalit.models._bumps import BumpsModel
 from modalit.models._forest_model import ForestModel
+from modalit.models._fullest import FullestModel
 from modalit.models._linear import LinearModel
 from modalit.models._prototypes import NeighborsModel
+from modalit.models._sparse_linear import SparseLinearModel
 from modalit.models._tree import TreeModel
 
 __all__ = ["to_onnx"]
@@ -32,6 +34,7 @@ OPSETS, IR_VERSION = {"": 20, "ai.onnx.ml": 3}, 9  # the oldest that have every 
 # By the very class, since a subclass may score in another way.
 SCORES: dict[type, Callable[[Value, Any], Value]] = {
     LinearModel: features.linear_score,
+    SparseLinearModel: features.sparse_linear_score,
     BumpsModel: features.bumps_score,
     NeighborsModel: features.neighbors_score,
     TreeModel: trees.trees_score,
@@ -45,6 +48,8 @@ def score(X: Value, model: Model) -> Value:
     """Rows × scores."""
     if type(model) is PerClass:
         return X.graph.beside([score(X, part) for part in model.models])
+    if type(model) is FullestModel:
+        return score(X.take(model.columns), model.inner)
     if type(model) not in SCORES:
         raise ValueError(
             f"{type(model).__name__} has no ONNX form, which only modalit's own models have. "
@@ -73,7 +78,9 @@ def label_table(classes: NDArray[Any]) -> NDArray[Any]:
 def to_onnx(fitted: Fitted) -> onnx.ModelProto:
     model, classes = fitted.model, label_table(fitted.classes)
     probabilities.inverse_link(model.loss)  # refuse a loss before the long part of the work
-    g = Graph(reserved=[column.name for column in model.schema.columns])
+    g = Graph(
+        reserved=[column.name for column in model.schema.columns] if model.schema.named else []
+    )
     inputs, X = encoded_table(g, model.schema)
     p = model_probabilities(X, model, len(classes))
     if not fitted.is_clean:

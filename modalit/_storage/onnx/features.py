@@ -7,8 +7,9 @@ from modalit.models._bumps import BumpsModel
 from modalit.models._design import FAR, GAP, Design
 from modalit.models._linear import LinearModel
 from modalit.models._prototypes import NeighborsModel
+from modalit.models._sparse_linear import SparseLinearModel
 
-__all__ = ["bumps_score", "linear_score", "neighbors_score"]
+__all__ = ["bumps_score", "linear_score", "neighbors_score", "sparse_linear_score"]
 
 
 def features(X: Value, design: Design) -> Value:
@@ -32,6 +33,15 @@ def linear_score(X: Value, model: LinearModel) -> Value:
     if len(total) == 1:
         return X.graph.filled(X, total[0])
     return features(X, model.design) @ total[1:] + total[0]
+
+
+def sparse_linear_score(X: Value, model: SparseLinearModel) -> Value:
+    g, values = X.graph, X.take(model.columns)
+    if not len(model.columns):
+        return g.filled(X, [model.intercept])
+    infinite = g("Equal", g("Abs", values), np.inf)
+    Z = g("Where", infinite, values.clip(-1.0, 1.0), (values / model.unit).clip(-FAR, FAR))
+    return g("Where", g("IsNaN", values), 0.0, Z) @ model._total[1:, None] + model.intercept
 
 
 def bumps_score(X: Value, model: BumpsModel) -> Value:

@@ -53,7 +53,7 @@ def category_codes(texts: Value, column: Column) -> Value:
 def encoded_table(g: Graph, schema: Schema) -> tuple[list[Any], Value]:
     """The inputs, and their values as rows × columns of doubles, with NaN for a gap."""
     columns = schema.columns
-    if not schema.named and all(column.kind in ("number", "boolean") for column in columns):
+    if not schema.named and schema._all_numbers:
         table = Value(g, "X")
         return [declare(table, DOUBLE, ["rows", len(columns)], MEANINGS["number"])], table
     inputs, parts = [], {}
