@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from book._tools.chapters import ROOT
-from tests.benchmarks import keel
+from tests.benchmarks import accuracy, keel, ours
 from tests.benchmarks.__main__ import main
 from tests.benchmarks.record import RESULTS
 from tests.tools import require
@@ -29,6 +29,24 @@ def test_a_small_run_gives_the_fields_of_the_record(peers, tmp_path):
     for path in RESULTS.glob("*.json"):
         assert set(runs(tmp_path, path.stem)) == set(runs(RESULTS, path.stem))
     assert runs(tmp_path, "accuracy").error.max() < 0.35  # the base rate of this table
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_today_s_default_is_as_good_as_the_recorded_one(peers):
+    """A live run. Each of these tables leans on another member, or on the correction."""
+    tasks = [
+        ("banana", "uniform"),
+        ("tic-tac-toe", "uneven"),
+        ("wdbc", "uneven"),
+        ("vehicle", "clean"),
+    ]
+    live = pd.DataFrame(
+        [r for task in tasks for r in accuracy.run_task({"": ours.default}, *task, 0)]
+    )
+    both = live.merge(runs(RESULTS, "accuracy"), on=["table", "setting", "seed", "method"])
+    assert len(both) == 2 * len(tasks)
+    assert (both.brier_x <= 1.05 * both.brier_y + 0.002).all()
+    assert both.error_x.mean() <= both.error_y.mean() + 0.005
 
 
 def test_only_training_labels_are_flipped_and_at_the_stated_rates(peers):

@@ -1,6 +1,6 @@
 """Everything that was seen of each row, before any flip rate is known.
 
-From the chapter book/labels/likelihood.md (fingerprint f26a24b7).
+From the chapter book/labels/likelihood.md (fingerprint c2399d6c).
 """
 
 from dataclasses import dataclass, replace
@@ -23,6 +23,16 @@ def tally_of(row: Ints, source: Any, label: Ints, shape: tuple[int, int, int]) -
     n_rows, n_sources, n_classes = shape
     cells = row, source * n_classes + label.astype(np.int64)
     return csr_array((np.ones(len(row)), cells), shape=(n_rows, n_sources * n_classes))
+
+
+def by_vote(flips: Floats) -> Floats:
+    """The likelihood of one vote, for each column of a tally."""
+    return np.swapaxes(flips, -1, -2).reshape(-1, flips.shape[-1]) + FLOOR
+
+
+def log_likelihood(tally: Any, flips: Floats) -> Floats:
+    """Of all of each row's votes, as classes × rows."""
+    return np.ascontiguousarray((tally @ np.log(by_vote(flips))).T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +60,12 @@ class Seen:
 
     def likelihood(self, flips: Floats) -> tuple[Floats, Any]:
         """L as classes × rows, given each source's flips; and the log of a factor left out."""
-        by_vote = np.swapaxes(flips, -1, -2).reshape(-1, self.n_classes) + FLOOR
         if self.tally.nnz == 0 and self.known is not None:
             return self.known.T, 0.0
         if self.has_one_vote_each:
-            L, scale = by_vote.T.take(self.tally.indices, axis=1), 0.0
-            return L if self.known is None else L * self.known.T, scale
-        logs = np.ascontiguousarray((self.tally @ np.log(by_vote)).T)  # a product would underflow
+            L = by_vote(flips).T.take(self.tally.indices, axis=1)
+            return L if self.known is None else L * self.known.T, 0.0
+        logs = log_likelihood(self.tally, flips)
         if self.known is not None:
             logs += np.log(self.known.T, out=np.full_like(logs, -np.inf), where=self.known.T > 0)
         return np.exp(logs - logs.max(axis=0)), logs.max(axis=0)
