@@ -34,7 +34,12 @@ parts:
       - file: book/models/nemeses
       - file: book/models/sixth
       - file: book/models/bumps
-  # Many classes
+  - caption: Many classes
+    chapters:
+      - file: book/classes/simplex
+      - file: book/classes/theorem
+      - file: book/classes/trees
+      - file: book/classes/steps
   - caption: Wrong labels
     chapters:
       - file: book/labels/likelihood

@@ -1,6 +1,6 @@
 """The fitted form of a blend.
 
-From the chapter book/practice/blend.md (fingerprint 9827378a).
+From the chapter book/practice/blend.md (fingerprint 53bbaa21).
 """
 
 from collections.abc import Iterator
@@ -30,7 +30,8 @@ class BlendModel(Model):
     out_of_fold_loss: Floats  # the mean log loss of each member, and last of the blend
 
     def _combine(self, scores: list[Floats]) -> Floats:
-        opinions = opinions_of([class_probabilities(self.loss, H) for H in scores])
+        pairs = zip(self.members.values(), scores, strict=True)
+        opinions = opinions_of([class_probabilities(model.loss, H) for model, H in pairs])
         weights, bias, flips = self.channel.weights, self.channel.bias, self.channel.flips
         seen = Channel(weights[weights > 0], bias, flips).seen(opinions)
         H = self.loss.link(np.clip(seen, 1e-15, 1 - 1e-15))

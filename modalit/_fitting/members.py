@@ -1,6 +1,6 @@
 """From the classifier's options to a learner, and the members of the default blend.
 
-From the chapter book/practice/blend.md (fingerprint f15eee80).
+From the chapter book/practice/blend.md (fingerprint 7b4b4e0c).
 """
 
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from modalit._fitting.blending import Blended
+from modalit._fitting.joint import Joint, obstacle
 from modalit._fitting.learners import Learner, OneVsRest, Single
 from modalit._fitting.sizes import size_of
 from modalit._fitting.stopping import Booster
@@ -31,7 +32,18 @@ def is_tiny(task: Task) -> bool:
     return len(task.labels) < 100 and len(merged(task).labels) < 20
 
 
-def default_members(task: Task) -> dict[str, Booster]:
+def joint_members(task: Task, rounds: int) -> dict[str, tuple[str, Booster]]:
+    """One tree serves every class, so it needs more leaves."""
+    greedy = Forest(32, min_samples_leaf=5, max_features=0.25)
+    random = Forest(128, min_samples_leaf=2, max_features=0.5, random_thresholds=True)
+    return {
+        "greedy": ("greedy forest", Booster(greedy, min(rounds, 200), 0.1)),
+        "random": ("randomised forest", Booster(random, min(rounds, 150), 0.15)),
+        "linear": ("linear", Booster(Linear(), 14 if task.stop_early else 6)),
+    }
+
+
+def default_members(task: Task, joint: bool = False) -> dict[str, Booster]:
     """Members that fail in different ways, and fewer of them as the table grows."""
     if is_tiny(task):
         return {"forest": Booster(Forest(min_samples_leaf=1))}
@@ -48,6 +60,8 @@ def default_members(task: Task) -> dict[str, Booster]:
         "bumps": ("bumps", Booster(Bumps())),
         "neighbours": ("neighbours", Booster(Neighbors())),
     }
+    if joint:
+        candidates |= joint_members(task, rounds)
     return dict(candidates[key] for key in size.members.split())
 
 
@@ -104,19 +118,31 @@ def stops_early(task: Task, model: Any, early_stopping: Any) -> bool:
     return not is_tiny(task) if is_blend(model) else len(task.labels) >= 100
 
 
+def kind_for(task: Task, architecture: Any, multiclass: str) -> type[Single]:
+    """One booster for two classes. For more, a joint one unless it is unwanted or impossible."""
+    if len(task.classes) == 2:
+        return Single
+    only = obstacle(architecture, task.sample.loss)
+    if only and multiclass == "joint":
+        raise ValueError(
+            f"multiclass='joint' works with {only}. Choose one of those, or multiclass='ovr'."
+        )
+    return OneVsRest if only or multiclass == "ovr" else Joint
+
+
 def learner_for(
     task: Task, model: Any, n_rounds: int | None, rate: float | None, multiclass: str = "auto"
 ) -> Learner:
     """The user's budget, where there is one, replaces each member's own."""
-    kind = Single if len(task.classes) == 2 else OneVsRest
+
+    def learner(own: Booster) -> Single:
+        booster = Booster(own.architecture, n_rounds or own.n_rounds, rate or own.learning_rate)
+        return kind_for(task, own.architecture, multiclass)(booster)
+
     if not is_blend(model):
-        return kind(Booster(model, n_rounds, rate))
-    members = default_members(task) if model.members is None else given_members(model.members)
-    return Blended(
-        {
-            name: kind(
-                Booster(own.architecture, n_rounds or own.n_rounds, rate or own.learning_rate)
-            )
-            for name, own in members.items()
-        }
-    )
+        return learner(Booster(model))
+    if model.members is None:
+        members = default_members(task, kind_for(task, Forest(), multiclass) is Joint)
+    else:
+        members = given_members(model.members)
+    return Blended({name: learner(own) for name, own in members.items()})

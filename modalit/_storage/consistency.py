@@ -21,6 +21,8 @@ from modalit.models._bumps import BumpsModel
 from modalit.models._design import GAP, NUMBER, Design
 from modalit.models._forest_model import ForestModel
 from modalit.models._fullest import FullestModel
+from modalit.models._joint_model import JointModel
+from modalit.models._joint_prototypes import JointNeighborsModel
 from modalit.models._linear import LinearModel
 from modalit.models._prototypes import NeighborsModel
 from modalit.models._sparse_linear import SparseLinearModel
@@ -46,7 +48,9 @@ def count_scores(model: Model) -> int:
 def check_rounds(model: Model, certificate: Certificate) -> None:
     """A booster has one stage for each certified round: none, if the first had no edge."""
     certified, stages = len(certificate.promised), sum(1 for _ in model.stages(blank_row(model)))
-    agree = stages == certified if isinstance(model, ONE_BOOSTER) else stages or not certified
+    staged = isinstance(model, (*ONE_BOOSTER, JointModel))
+    staged &= not isinstance(model, JointNeighborsModel)  # which keeps only the sum of its rounds
+    agree = stages == certified if staged else stages or not certified
     require(agree, f"the model has {stages} rounds, but its certificate has {certified}")
     if certified and isinstance(model, LinearModel | NeighborsModel | BumpsModel):
         require(model.steps.any(), "the model's steps are all zero, but it has certified rounds")
@@ -70,6 +74,9 @@ def check_prototypes(prototypes: Matrix, design: Design) -> None:
 def check_model(model: Model, certificate: Any, class_names: tuple[str, ...]) -> None:
     """Walk a model and its certificate together, down to each booster."""
     model = model.inner if isinstance(model, FullestModel) else model
+    if isinstance(model, JointModel):
+        require(model.class_names == class_names, "the scores are not those of the classes")
+        require(isinstance(certificate, Certificate), "a joint model has one certificate")
     if isinstance(model, PerClass):
         require(model.class_names == class_names, "the models are not those of the classes")
         parts = dict(zip(class_names, model.models, strict=True))
@@ -86,7 +93,7 @@ def check_model(model: Model, certificate: Any, class_names: tuple[str, ...]) ->
             check_width(part, len(class_names))
     if isinstance(certificate, Certificate):
         check_rounds(model, certificate)
-    if isinstance(model, NeighborsModel):
+    if isinstance(model, NeighborsModel | JointNeighborsModel):
         check_prototypes(model.prototypes, model.design)
 
 

@@ -19,6 +19,10 @@ from modalit.models._design import Design
 from modalit.models._forest import Forest
 from modalit.models._forest_model import ForestModel
 from modalit.models._fullest import FullestModel
+from modalit.models._joint_forest_model import JointForestModel
+from modalit.models._joint_prototypes import JointNeighborsModel
+from modalit.models._joint_smooth_models import JointBumpsModel, JointLinearModel
+from modalit.models._joint_tree_model import JointTreeModel
 from modalit.models._linear import Linear, LinearModel
 from modalit.models._neighbors import Neighbors
 from modalit.models._prototypes import NeighborsModel
@@ -57,6 +61,11 @@ KINDS: dict[str, type] = {
     "sparse schema": SparseSchema,
     "sparse linear model": SparseLinearModel,
     "fullest model": FullestModel,
+    "joint linear model": JointLinearModel,
+    "joint tree model": JointTreeModel,
+    "joint knn model": JointNeighborsModel,
+    "joint forest model": JointForestModel,
+    "joint bumps model": JointBumpsModel,
     "blend": Blend,
     "blend model": BlendModel,
     "channel": Channel,

@@ -14,6 +14,7 @@ __all__ = ["loss_from_json", "loss_to_json"]
 
 def loss_to_json(loss: Loss) -> Any:
     """The name of a built-in loss, or the formulas of a ProperLoss."""
+    loss = getattr(loss, "binary", loss)  # a joint model takes the joint form again when loaded
     if definition := getattr(loss, "_definition", None):
         return {definition.kind: json.loads(json.dumps(definition.trees))}
     # A subclass inherits the name of a built-in loss, but it may compute something else.

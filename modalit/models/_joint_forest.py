@@ -1,0 +1,110 @@
+"""The forest's oracle for many classes: one tree a round, with a vector in each leaf.
+
+From the chapter book/classes/trees.md (fingerprint 847d3b2e).
+"""
+
+import math
+from numbers import Integral
+
+import numpy as np
+
+from modalit._base.types import Floats, Ints
+from modalit._boosting.joint_scores import JointScores
+from modalit._boosting.protocol import Round
+from modalit._kernels.growth import SPLIT_RECORD, read_tests
+from modalit._kernels.histograms import Cells
+from modalit._kernels.wide_growth import WideGrower
+from modalit._kernels.wide_scan import WIDTH, make_wide
+from modalit.models._forest import Forest, check_options
+from modalit.models._joint_forest_model import JointForestModel
+from modalit.models._joint_model import along, constant_round, first_fields
+from modalit.models._splitting import bin_sample
+
+__all__ = ["JointForestOracle"]
+
+
+ENOUGH = 16_384  # rows to choose a tree's splits on
+
+
+def sketch(residual: Floats, rng: np.random.Generator) -> Floats:
+    """The residuals in fifteen columns, with their lengths kept: exactly, or else on average."""
+    if residual.shape[1] <= WIDTH:
+        return residual
+    return residual @ (rng.choice([-1, 1], (residual.shape[1], WIDTH)) / math.sqrt(WIDTH))
+
+
+def some_rows(rows: Ints, stride: int, rng: np.random.Generator) -> Ints:
+    """One at random of every `stride` rows."""
+    if stride == 1:
+        return rows
+    starts = np.arange(0, len(rows) - stride + 1, stride)
+    return rows[starts + rng.integers(stride, size=len(starts))]
+
+
+def make_grower(forest: Forest, scores: JointScores, stride: int) -> WideGrower:
+    sample, K, wanted = scores.sample, scores.H.shape[1], forest.max_features
+    bins, width = bin_sample(sample, int(forest.max_bins)), sample.X.shape[1]
+    wide = make_wide(
+        bins,
+        sample.weight,
+        min_mass=min(forest.min_samples_leaf, scores.total / max(8, 2 * K)),
+        damping=sample.loss.kappa * forest.l2 / stride,
+        n_columns=int(wanted) if isinstance(wanted, Integral) else math.ceil(wanted * width),
+        seed=sample.seed,
+    )
+    return WideGrower(bins, wide, int(forest.max_leaves), sample.threads)
+
+
+class JointForestOracle:
+    """Proposes the constant, and from then on the leaves of a new tree."""
+
+    def __init__(self, forest: Forest, scores: JointScores) -> None:
+        check_options(forest)
+        self.forest, self.scores = forest, scores
+        self.rows = np.flatnonzero(scores.sample.weight).astype(np.uint32)
+        self.stride = min(8, max(1, round(len(self.rows) / ENOUGH)))
+        self.grower = make_grower(forest, scores, self.stride)
+        self.rng = np.random.default_rng(scores.sample.seed)
+        self.trees: list[Cells] = []
+        self.values = [np.empty((0, scores.H.shape[1]))]
+
+    def grow(self, residual: Floats) -> Ints:
+        """Choose the splits, and return each row's leaf."""
+
+        def attempt(rows: Ints, phase: int | None, at_random: bool) -> Cells:
+            sketched, weight = sketch(residual[rows], self.rng), self.scores.sample.weight[rows]
+            return self.grower.splits(rows, sketched, weight, phase, at_random)
+
+        rows = some_rows(self.rows, self.stride, self.rng)
+        self.splits = attempt(rows, len(self.trees) % 4, bool(self.forest.random_thresholds))
+        if not len(self.splits):  # bad luck is no reason to stop
+            self.splits = attempt(self.rows, None, False)
+        return self.grower.leaves(len(self.splits) + 1)
+
+    def propose(self, residual: Floats) -> Round:
+        if not self.trees and (constant := constant_round(self.scores)):
+            self.splits, self.round = np.empty(0, SPLIT_RECORD), constant
+            return constant
+        leaf, l2 = self.grow(residual), float(self.forest.l2)
+        leaves = Round(None, None, leaf, len(self.splits) + 1, False, l2, newton=True)
+        sums = self.scores.by_part(leaves)
+        bend = sums.curvature + 2 * l2 + 1e-6 * sums.mass[:, None] + 1e-300
+        self.round = along(leaves, sums.residual / bend)
+        return self.round
+
+    def accept(self, leverage: Floats) -> None:
+        self.trees.append(self.splits)
+        self.values.append(leverage[:, None] * self.round.h)
+
+    def model(self) -> JointForestModel:
+        splits = np.frombuffer(b"".join(tree.tobytes() for tree in self.trees), SPLIT_RECORD)
+        tests, test = read_tests(self.grower.bins.grid, splits)
+        return JointForestModel(
+            *first_fields(self.scores),
+            tests=tests,
+            n_leaves=np.array([len(tree) + 1 for tree in self.trees], np.int64),
+            leaf=splits["leaf"].astype(np.int64),
+            test=test,
+            gain=splits["gain"] * self.stride / 2,
+            values=np.vstack(self.values),
+        )
