@@ -82,7 +82,8 @@ def grounds(basis: str) -> str:
         )
     checked = "verified" in basis and "votes" not in basis
     return f"This rests on {basis}, and assumes that " + (
-        "within a class, every row is as likely to be mislabelled."
+        "within a class, every row is as likely to be mislabelled. If not, and the rows were "
+        "picked as suspects and not at random, the truth can lie far outside the bounds."
         if checked
         else "annotators err independently."
     )
@@ -173,7 +174,8 @@ def from_rates(fitted: Fitted, audit: Audit, rates: Rates, n_labels: int) -> tup
     if has_votes:
         lost = np.nansum(1 - audit.quality)
         notes.append(
-            f"The label with most votes is wrong in about {lost:,.0f} of {len(given):,} rows."
+            f"The majority, with ties broken by the model, is wrong in about {lost:,.0f} of "
+            f"{len(given):,} rows."
         )
     elif audit.verified is not None:
         found = int((audit.quality[audit.verified] < 0.5).sum())

@@ -81,6 +81,7 @@ def draw(bar: Bar, full: float) -> str:
 def table_html(section: Section) -> str:
     bars = [cell for row in section.rows for cell in row if isinstance(cell, Bar)]
     full = max([0.01, *(max(bar.share, bar.high or 0) for bar in bars)])
+    full = 1.0 if full > 0.5 else full
     styles = [
         f"{CELL};text-align:{'right' if isinstance(cell, int) else 'left'}"
         + (";overflow-wrap:anywhere" if isinstance(cell, str) else "")
