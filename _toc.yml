@@ -3,7 +3,8 @@ root: book/index
 parts:
   - caption: Start
     chapters:
-      - file: book/labels/suspects
+      - file: book/start/nhanes
+      - file: book/start/votes
   - caption: "The paper: the problem"
     chapters:
       - file: book/notation
@@ -47,6 +48,7 @@ parts:
       - file: book/labels/rates
       - file: book/labels/sources
       - file: book/labels/plans
+      - file: book/labels/suspects
   - caption: Practice
     chapters:
       - file: book/practice/forest

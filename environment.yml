@@ -43,6 +43,7 @@ dependencies:
   - ruff
   - pip
   - pip:
+      - nhanes==0.5.1
       - playwright
       - sphinx-mathjax-offline
       - sphinx-proof>=0.4
