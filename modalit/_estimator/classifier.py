@@ -1,13 +1,11 @@
 """ModaBoost as a scikit-learn classifier."""
 
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from os import PathLike
 from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
@@ -15,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from modalit._base.parallel import Progress, count_threads
 from modalit._base.types import Floats
+from modalit._estimator.answers import Answers
 from modalit._estimator.gathering import find_gatherings
 from modalit._estimator.options import check_options, check_validation
 from modalit._estimator.reading import read_class_weight, read_job
@@ -36,8 +35,11 @@ from modalit._tables.rows import count_rows
 __all__ = ["ModaBoostClassifier"]
 
 
-class ModaBoostClassifier(LabelVerdicts, ClassifierMixin, BaseEstimator):
+class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator):
     """Boost any architecture under any strictly proper loss, on a table with wrong labels.
+
+    :doc:`/book/start/nhanes` uses it on a real job, and :doc:`/book/practice/classifier` shows
+    what is inside.
 
     Parameters
     ----------
@@ -257,54 +259,12 @@ class ModaBoostClassifier(LabelVerdicts, ClassifierMixin, BaseEstimator):
         self.__dict__.update(state)
         return self
 
-    def raw_score(self, X: Any) -> Floats:
-        """The boosted sum H: one number a row, or with more than two classes one for each."""
-        check_is_fitted(self)
-        model = self._fitted.model
-        return model.walk(model.schema.encode(X), count_threads(self.n_jobs))
-
-    def staged_raw_score(self, X: Any) -> Iterator[Floats]:
-        """H after each round."""
-        check_is_fitted(self)
-        model = self._fitted.model
-        return model.stages(model.schema.encode(X))
-
-    def _decision(self, proba: Floats) -> Floats:
-        logs = np.log(np.maximum(proba, 1e-300))
-        return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
-
-    def _labels(self, proba: Floats) -> NDArray[Any]:
-        return self._fitted.classes[proba.argmax(axis=1)]
-
-    def predict_proba(self, X: Any) -> Floats:
-        """The probability of each class, in the order of `classes_`."""
-        H = self.raw_score(X)
-        return self._fitted.probabilities(H)
-
-    def decision_function(self, X: Any) -> Floats:
-        """The log odds of the second of two classes, or the log probabilities of more."""
-        return self._decision(self.predict_proba(X))
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest class."""
-        return self._labels(self.predict_proba(X))
-
-    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
-        """`predict_proba` after each round."""
-        stages = self.staged_raw_score(X)
-        return map(self._fitted.probabilities, stages)
-
-    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
-        """`decision_function` after each round."""
-        return map(self._decision, self.staged_predict_proba(X))
-
-    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
-        """`predict` after each round."""
-        return map(self._labels, self.staged_predict_proba(X))
-
     @property
     def feature_importances_(self) -> Floats:
-        """Each column's share of what the model leans on."""
+        """Each column's share of what the model leans on, of shape (columns,).
+
+        For what drove one prediction, see :doc:`/book/practice/shipping`.
+        """
         check_is_fitted(self)
         importances = self._fitted.model.importances()
         return importances / (importances.sum() or 1.0)
@@ -369,7 +329,16 @@ class ModaBoostClassifier(LabelVerdicts, ClassifierMixin, BaseEstimator):
         return to_onnx(self._fitted)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the fitted classifier as JSON, for `modalit.load`."""
+        """Write the fitted classifier as JSON, for `modalit.load`.
+
+        The file is replaced whole or not at all. See :doc:`/book/appendix/storage`.
+
+        Examples
+        --------
+        >>> from tempfile import TemporaryDirectory
+        >>> with TemporaryDirectory() as folder:
+        ...     ModaBoostClassifier("tree").fit([[0], [1]], [0, 1]).save(f"{folder}/model.json")
+        """
         check_is_fitted(self)
         check_options(self)  # never write what `load` would refuse
         write_model_file(path, self.get_params(deep=False), self._fitted)

@@ -23,6 +23,8 @@ def restore(params: dict[str, Any], fitted: Fitted) -> ModaBoostClassifier:
 def load(path: str | os.PathLike[str]) -> ModaBoostClassifier:
     """Read a classifier that `ModaBoostClassifier.save` wrote. No code in the file is run.
 
+    :doc:`/book/appendix/storage` describes the format and its limits.
+
     Parameters
     ----------
     path : str or path

@@ -1,0 +1,204 @@
+"""What a fitted classifier says of new rows. It is one chain, so its answers cannot disagree."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import accuracy_score
+from sklearn.utils.validation import check_is_fitted
+
+from modalit._base.parallel import count_threads
+from modalit._base.types import Floats
+from modalit._noise.fitted import Fitted
+
+__all__ = ["Answers"]
+
+
+class Answers:
+    _fitted: Fitted
+    n_jobs: int | None
+
+    def _decision(self, proba: Floats) -> Floats:
+        logs = np.log(np.maximum(proba, 1e-300))
+        return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
+
+    def _labels(self, proba: Floats) -> NDArray[Any]:
+        return self._fitted.classes[proba.argmax(axis=1)]
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class of each row.
+
+        See :doc:`/book/practice/classifier`.
+
+        Returns
+        -------
+        array of shape (rows,)
+            Entries of `classes_`.
+
+        Examples
+        --------
+        >>> from modalit import ModaBoostClassifier
+        >>> clf = ModaBoostClassifier("tree").fit([[0]] * 4 + [[1]], list("aaabb"))
+        >>> clf.predict([[0], [1]]).tolist()
+        ['a', 'b']
+        """
+        return self._labels(self.predict_proba(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each class.
+
+        With `noise`, or with any evidence beyond one label a row, it is that of the true class.
+        See :doc:`/book/labels/rates`.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            In the order of `classes_`.
+
+        Examples
+        --------
+        >>> from modalit import ModaBoostClassifier
+        >>> clf = ModaBoostClassifier("tree").fit([[0]] * 4 + [[1]], list("aaabb"))
+        >>> clf.predict_proba([[0]]).round(2).tolist()
+        [[0.75, 0.25]]
+        """
+        H = self.raw_score(X)
+        return self._fitted.probabilities(H)
+
+    def decision_function(self, X: Any) -> Floats:
+        """The log odds of the second of two classes, or the log probabilities of more.
+
+        See :doc:`/book/practice/classifier`.
+
+        Returns
+        -------
+        array of shape (rows,), or (rows, classes) beyond two classes
+
+        Examples
+        --------
+        >>> from modalit import ModaBoostClassifier
+        >>> clf = ModaBoostClassifier("tree").fit([[0]] * 4 + [[1]], list("aaabb"))
+        >>> clf.decision_function([[0]]).round(2).tolist()  # log(1/3)
+        [-1.1]
+        """
+        return self._decision(self.predict_proba(X))
+
+    def raw_score(self, X: Any) -> Floats:
+        """The boosted sum H, before the link and any correction for noise.
+
+        See :doc:`/book/boosting/modaboost`.
+
+        Returns
+        -------
+        array of shape (rows,), or (rows, classes) beyond two classes
+
+        Examples
+        --------
+        >>> from modalit import ModaBoostClassifier
+        >>> clf = ModaBoostClassifier("tree", "square").fit([[0]] * 4 + [[1]], list("aaabb"))
+        >>> clf.raw_score([[0]]).round(2).tolist()  # 2p - 1, under this loss
+        [-0.5]
+        """
+        if not hasattr(self, "_fitted"):  # this check, and counting cores, outlast one row's walk
+            check_is_fitted(self)
+        model = self._fitted.model
+        rows = model.schema.encode(X)
+        return model.walk(rows, count_threads(self.n_jobs) if len(rows) > 16 else 1)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that `predict` gets right.
+
+        `y` has one label a row, whatever `labels` is. Wrong labels in it count against a good
+        model, so use ones that you trust. See :doc:`/book/labels/rates`.
+
+        Returns
+        -------
+        float
+            From 0 to 1.
+
+        Examples
+        --------
+        >>> from modalit import ModaBoostClassifier
+        >>> clf = ModaBoostClassifier("tree").fit([[0]] * 4 + [[1]], list("aaabb"))
+        >>> clf.score([[0], [0]], ["a", "b"])
+        0.5
+        """
+        return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
+
+    def staged_raw_score(self, X: Any) -> Iterator[Floats]:
+        """`raw_score` after each round.
+
+        See :doc:`/book/boosting/modaboost`.
+
+        Returns
+        -------
+        iterator of arrays
+            Each of the shape that `raw_score` gives.
+
+        Examples
+        --------
+        >>> from modalit import ModaBoostClassifier
+        >>> clf = ModaBoostClassifier("tree").fit([[0]] * 4 + [[1]], list("aaabb"))
+        >>> [round(float(H[0]), 2) for H in clf.staged_raw_score([[0]])][:2]
+        [-0.41, -1.1]
+        """
+        check_is_fitted(self)
+        model = self._fitted.model
+        return model.stages(model.schema.encode(X))
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+        """`predict_proba` after each round.
+
+        See :doc:`/book/practice/stopping`.
+
+        Returns
+        -------
+        iterator of arrays of shape (rows, classes)
+
+        Examples
+        --------
+        >>> from modalit import ModaBoostClassifier
+        >>> clf = ModaBoostClassifier("tree").fit([[0]] * 4 + [[1]], list("aaabb"))
+        >>> next(clf.staged_predict_proba([[0]])).round(2).tolist()  # the base rate
+        [[0.6, 0.4]]
+        """
+        stages = self.staged_raw_score(X)
+        return map(self._fitted.probabilities, stages)
+
+    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
+        """`decision_function` after each round.
+
+        See :doc:`/book/practice/stopping`.
+
+        Returns
+        -------
+        iterator of arrays
+            Each of the shape that `decision_function` gives.
+
+        Examples
+        --------
+        >>> from modalit import ModaBoostClassifier
+        >>> clf = ModaBoostClassifier("tree").fit([[0]] * 4 + [[1]], list("aaabb"))
+        >>> next(clf.staged_decision_function([[0]])).round(2).tolist()
+        [-0.41]
+        """
+        return map(self._decision, self.staged_predict_proba(X))
+
+    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
+        """`predict` after each round.
+
+        See :doc:`/book/practice/stopping`.
+
+        Returns
+        -------
+        iterator of arrays of shape (rows,)
+
+        Examples
+        --------
+        >>> from modalit import ModaBoostClassifier
+        >>> clf = ModaBoostClassifier("tree").fit([[0]] * 4 + [[1]], list("aaabb"))
+        >>> [str(labels[0]) for labels in clf.staged_predict([[1]])][:2]
+        ['a', 'b']
+        """
+        return map(self._labels, self.staged_predict_proba(X))
