@@ -80,8 +80,6 @@ def test_exact_values_are_those_of_brute_force(model):
 @pytest.mark.parametrize("multiclass", ["ovr", "joint"])
 def test_each_score_of_many_classes_has_exact_values(model, multiclass):
     X, y = mixed(3)
-    if (model, multiclass) == ("tree", "joint"):
-        model = Forest(4)
     clf = fit(model, X, y, multiclass=multiclass)
     encoded = clf.model_.schema.encode(X)
     found = prepare(clf.model_, encoded[:4])(encoded[4:9], clf.raw_score(X[4:9]))
@@ -120,10 +118,10 @@ def test_sampled_values_are_near_those_of_brute_force(model):
     assert error.std() < 0.2 * expected.std()
 
 
-@pytest.mark.parametrize("n_classes", [2, 3])
-def test_the_neighbours_kernel_takes_the_same_walks_as_the_plain_method(n_classes):
+@pytest.mark.parametrize(("n_classes", "multiclass"), [(2, "auto"), (3, "ovr"), (3, "joint")])
+def test_the_neighbours_kernel_takes_the_same_walks_as_the_plain_method(n_classes, multiclass):
     X, y = mixed(n_classes)
-    clf = fit("knn", X, y)
+    clf = fit("knn", X, y, multiclass=multiclass)
     encoded, H = clf.model_.schema.encode(X), clf.raw_score(X[:6]).reshape(6, -1)
     fast, plain = (way(clf.model_, encoded[50:70])(encoded[:6], H) for way in (prepare, of_any))
     np.testing.assert_allclose(fast, plain, atol=1e-9)

@@ -64,11 +64,14 @@ def test_every_architecture_under_every_option(model, n_classes, options):
     assert_agrees(fit(model, X, y, n_rounds=6, **options), hard_rows(mixed(n_rows=200)[0]))
 
 
-@pytest.mark.parametrize("model", ["linear", "forest", "knn", Bumps()], ids=str)
+@pytest.mark.parametrize("model", ["linear", "tree", "forest", "knn", Bumps(), "auto"], ids=str)
 @pytest.mark.parametrize("loss", ["log", "square"])
 def test_joint_models(model, loss):
     X, y = mixed(4)
-    assert_agrees(fit(model, X, y, loss=loss, multiclass="joint"), hard_rows(X))
+    clf = fit(model, X, y, loss=loss, multiclass="joint", n_rounds=6)
+    session = serve(clf)
+    assert_agrees(clf, hard_rows(X), session)
+    assert session.run(None, feed(session, X[:0]))[1].shape == (0, 4)
 
 
 @pytest.mark.parametrize("model", ["forest", "auto"])

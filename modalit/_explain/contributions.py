@@ -20,6 +20,10 @@ from modalit.models._alternating import AlternatingModel
 from modalit.models._bumps import BumpsModel
 from modalit.models._forest_model import ForestModel
 from modalit.models._fullest import FullestModel
+from modalit.models._joint_forest_model import JointForestModel
+from modalit.models._joint_prototypes import JointNeighborsModel
+from modalit.models._joint_smooth_models import JointBumpsModel, JointLinearModel
+from modalit.models._joint_tree_model import JointTreeModel
 from modalit.models._linear import LinearModel
 from modalit.models._prototypes import NeighborsModel
 from modalit.models._sparse_linear import SparseLinearModel
@@ -36,6 +40,10 @@ EXACT: dict[type, Callable[[Any, Floats], exact.Shares]] = {
     AlternatingModel: exact.of_trees,
     ForestModel: exact.of_trees,
     BumpsModel: exact.of_bumps,
+    JointLinearModel: exact.of_linear,
+    JointTreeModel: exact.of_trees,
+    JointForestModel: exact.of_trees,
+    JointBumpsModel: exact.of_bumps,
 }
 
 MOST_CELLS = 2**27  # a gigabyte, of contributions for a table that is sparse
@@ -53,7 +61,7 @@ def prepare(model: Model, background: Floats, in_blend: bool = False) -> exact.S
         return widened(model, prepare(model.inner, background[:, model.columns], in_blend))
     if type(model) in EXACT:
         return EXACT[type(model)](model, background)
-    if type(model) is NeighborsModel:
+    if type(model) in (NeighborsModel, JointNeighborsModel):
         return sampled.of_neighbors(model, background, in_blend)
     return sampled.of_any(model, background)
 

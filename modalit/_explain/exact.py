@@ -4,6 +4,7 @@ Each function prepares a model against a background, and returns what explains a
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -17,13 +18,11 @@ from modalit._kernels.shapley import (
     judge,
 )
 from modalit._storage.splitters import splitters_of
-from modalit.models._alternating import AlternatingModel
 from modalit.models._bumps import BumpsModel
 from modalit.models._design import row_blocks
-from modalit.models._forest_model import ForestModel
+from modalit.models._joint_smooth_models import JointBumpsModel, JointLinearModel
 from modalit.models._linear import LinearModel
 from modalit.models._sparse_linear import SparseLinearModel, in_units
-from modalit.models._tree import TreeModel
 
 __all__ = ["Shares", "of_bumps", "of_linear", "of_sparse_linear", "of_trees"]
 
@@ -34,7 +33,7 @@ Shares = Callable[[Matrix, Floats], Floats]
 MOST_POINTS = 16  # of Gauss's rule for a bump: exact up to 32 columns, and very close beyond
 
 
-def of_linear(model: LinearModel, background: Floats) -> Shares:
+def of_linear(model: LinearModel | JointLinearModel, background: Floats) -> Shares:
     """Each coefficient times the distance of its feature from the mean."""
     design, total = model.design, model.steps.sum(axis=0)
     total, typical = total.reshape(len(total), -1), design.transform(background)
@@ -60,7 +59,7 @@ def of_sparse_linear(model: SparseLinearModel, background: Floats) -> Shares:
     return shares
 
 
-def of_trees(model: ForestModel | TreeModel | AlternatingModel, background: Floats) -> Shares:
+def of_trees(model: Any, background: Floats) -> Shares:
     """A leaf is its value times, for each column on its path, whether the row lies within it."""
     tests, test, parents, values = splitters_of(model)
     flat, depths = flat_tests(tests), [0]
@@ -85,7 +84,7 @@ def of_trees(model: ForestModel | TreeModel | AlternatingModel, background: Floa
     return shares
 
 
-def of_bumps(model: BumpsModel, background: Floats) -> Shares:
+def of_bumps(model: BumpsModel | JointBumpsModel, background: Floats) -> Shares:
     """A Gaussian bump is a product of one bump along each column."""
     design, total = model.design, model.steps.sum(axis=0)
     total, used = total.reshape(len(total), -1), np.flatnonzero(design.factor)

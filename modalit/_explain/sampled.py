@@ -5,6 +5,8 @@ Each column gets the change of score that it makes. All rows take the same walks
 values depend on no other row, and never change between calls.
 """
 
+from typing import Any
+
 import numpy as np
 
 from modalit._base.types import Floats, Ints, Matrix
@@ -13,7 +15,6 @@ from modalit._explain.exact import Shares
 from modalit._kernels.walks import add_walks
 from modalit.models._branching import BranchingModel
 from modalit.models._nearest import nearest
-from modalit.models._prototypes import NeighborsModel
 
 __all__ = ["of_any", "of_neighbors"]
 
@@ -54,8 +55,8 @@ def of_any(model: Model, background: Floats) -> Shares:
     return shares
 
 
-def of_neighbors(model: NeighborsModel, background: Floats, in_blend: bool) -> Shares:
-    """The same walks. A step changes one term of each distance, so it needs no new search."""
+def of_neighbors(model: Any, background: Floats, in_blend: bool) -> Shares:
+    """The same walks for nearest neighbours, where a step changes one term of each distance."""
     design, coef = model.design, model.coef.reshape(len(model.coef), -1)
     by_column = np.argsort(design.source, kind="stable")
     bounds = design.source[by_column].searchsorted(np.arange(background.shape[1] + 1))

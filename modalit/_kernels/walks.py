@@ -34,7 +34,7 @@ def mend(distance: Floats, far: Floats, heap: Ints, before: Ints) -> None:
     for at in range(len(heap)):  # out of the way of the search, which would find them twice
         kept[at], distance[before[at]] = distance[before[at]], np.inf
     for first in range(0, len(distance), RUN):
-        limit, nearer = far[0], 0
+        limit, nearer = far[0], np.int64(0)
         for p in range(RUN):
             nearer |= np.int64(distance[np.uint64(first + p)] < limit) << p
         while nearer:

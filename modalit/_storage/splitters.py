@@ -1,14 +1,13 @@
 """Trees, forests and alternating trees in one form, for exporting and explaining."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from modalit._base.types import Floats, Ints
 from modalit._kernels.splits import Test
-from modalit.models._alternating import AlternatingModel
 from modalit.models._forest_model import ForestModel
-from modalit.models._tree import TreeModel
+from modalit.models._joint_forest_model import JointForestModel
 
 __all__ = ["Splitters", "splitters_of"]
 
@@ -26,8 +25,9 @@ class Splitters(NamedTuple):
     values: Floats  # nodes × scores, and zero at every node from which a splitter hangs
 
 
-def splitters_of(model: ForestModel | TreeModel | AlternatingModel) -> Splitters:
-    if isinstance(model, ForestModel):
+def splitters_of(model: Any) -> Splitters:
+    """Of a tree, an alternating tree or a forest, with one score or with one for each class."""
+    if isinstance(model, ForestModel | JointForestModel):
         test, (parents, values) = model.test, hang_trees(model)
     else:
         test, parents, values = np.arange(len(model.tests)), model.parents, model.values.copy()
@@ -41,7 +41,7 @@ def splitters_of(model: ForestModel | TreeModel | AlternatingModel) -> Splitters
     return Splitters(model.tests, test.astype(np.int64), parents.astype(np.int64), values)
 
 
-def hang_trees(forest: ForestModel) -> tuple[Ints, Floats]:
+def hang_trees(forest: ForestModel | JointForestModel) -> tuple[Ints, Floats]:
     """The node that each split of a forest divides, and the value of each node."""
     parents: list[int] = []
     leaves: list[int] = []

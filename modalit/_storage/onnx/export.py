@@ -21,6 +21,10 @@ from modalit.models._branching import BranchingModel
 from modalit.models._bumps import BumpsModel
 from modalit.models._forest_model import ForestModel
 from modalit.models._fullest import FullestModel
+from modalit.models._joint_forest_model import JointForestModel
+from modalit.models._joint_prototypes import JointNeighborsModel
+from modalit.models._joint_smooth_models import JointBumpsModel, JointLinearModel
+from modalit.models._joint_tree_model import JointTreeModel
 from modalit.models._linear import LinearModel
 from modalit.models._prototypes import NeighborsModel
 from modalit.models._sparse_linear import SparseLinearModel
@@ -41,6 +45,11 @@ SCORES: dict[type, Callable[[Value, Any], Value]] = {
     AlternatingModel: trees.trees_score,
     ForestModel: trees.trees_score,
     BranchingModel: trees.branching_score,
+    JointLinearModel: features.linear_score,
+    JointBumpsModel: features.bumps_score,
+    JointNeighborsModel: features.neighbors_score,
+    JointTreeModel: trees.trees_score,
+    JointForestModel: trees.trees_score,
 }
 
 

@@ -5,6 +5,8 @@ import numpy as np
 from modalit._storage.onnx.graph import DOUBLE, INT64, Graph, Value, declare
 from modalit.models._bumps import BumpsModel
 from modalit.models._design import FAR, GAP, Design
+from modalit.models._joint_prototypes import JointNeighborsModel
+from modalit.models._joint_smooth_models import JointBumpsModel, JointLinearModel
 from modalit.models._linear import LinearModel
 from modalit.models._prototypes import NeighborsModel
 from modalit.models._sparse_linear import SparseLinearModel
@@ -27,7 +29,7 @@ def features(X: Value, design: Design) -> Value:
     return ((values / 2.0 - design.centre / 2) * design.factor * 2.0).clip(-FAR, FAR)
 
 
-def linear_score(X: Value, model: LinearModel) -> Value:
+def linear_score(X: Value, model: LinearModel | JointLinearModel) -> Value:
     total = model.steps.sum(axis=0)
     total = total.reshape(len(total), -1)
     if len(total) == 1:
@@ -44,7 +46,7 @@ def sparse_linear_score(X: Value, model: SparseLinearModel) -> Value:
     return g("Where", g("IsNaN", values), 0.0, Z) @ model._total[1:, None] + model.intercept
 
 
-def bumps_score(X: Value, model: BumpsModel) -> Value:
+def bumps_score(X: Value, model: BumpsModel | JointBumpsModel) -> Value:
     g, centres, total = X.graph, model.centres, model.steps.sum(axis=0)
     total = total.reshape(len(total), -1)
     if not centres.size:
@@ -67,7 +69,7 @@ def search(Z: Value, points: Value, k: int) -> Value:
     return g("Slice", g("Scan", padded, body=row, num_scan_inputs=1), [0], [-1])
 
 
-def neighbors_score(X: Value, model: NeighborsModel) -> Value:
+def neighbors_score(X: Value, model: NeighborsModel | JointNeighborsModel) -> Value:
     g, coef, k = X.graph, model.coef.reshape(len(model.coef), -1), model.n_neighbors
     if not model.design.names:
         return g.filled(X, coef[:k].sum(axis=0))

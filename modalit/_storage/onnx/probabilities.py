@@ -9,6 +9,7 @@ from modalit._fitting.channel import Channel
 from modalit._losses.base import Loss
 from modalit._losses.builtin import ENDS, AsymmetricLoss, LogLoss, MatusitaLoss, SquareLoss
 from modalit._losses.compiled import CompiledLogLoss
+from modalit._losses.simplex import JointLogLoss, JointSquareLoss
 from modalit._storage.onnx.graph import Value
 
 __all__ = ["class_probabilities", "correct", "inverse_link", "normalised", "stack"]
@@ -34,12 +35,23 @@ def asymmetric_inverse(H: Value) -> Value:
     return 2.0 * low / (2.0 * low + high)
 
 
+def projection(H: Value) -> Value:
+    """The nearest point of the simplex, as `simplex.project` finds it."""
+    g = H.graph
+    H = H - g("ReduceMax", H, [1])
+    sums = g("CumSum", g.several(2, "TopK", H, g("Shape", H, start=1))[0], 1)
+    counts = g("CumSum", g("Expand", 1.0, g("Shape", H)), 1)
+    return g("Max", H - g("ReduceMax", (sums - 1.0) / counts, [1]), 0.0)
+
+
 INVERSE_LINKS: dict[type, Callable[[Value], Value]] = {
     LogLoss: log_inverse,
     CompiledLogLoss: log_inverse,
     SquareLoss: lambda H: ((1.0 + H) / 2.0).clip(0.0, 1.0),
     MatusitaLoss: matusita_inverse,
     AsymmetricLoss: asymmetric_inverse,
+    JointLogLoss: lambda H: H.graph("Softmax", H, axis=1),
+    JointSquareLoss: projection,
 }
 
 
