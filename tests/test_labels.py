@@ -191,6 +191,13 @@ def test_class_weights_tilt_the_answer_and_leave_the_rates():
     )
 
 
+def test_on_plain_labels_a_class_weight_is_a_weight_on_its_rows():
+    rows, y = [[0]] * 4, [0, 0, 0, 1]
+    for class_weight, expected in [({1: 9}, 0.75), ("balanced", 0.5)]:
+        clf = quick("tree", class_weight=class_weight).fit(rows, y)
+        assert clf.predict_proba([[0]])[0, 1] == pytest.approx(expected)
+
+
 def test_balanced_weights_follow_the_true_classes():
     rows = (TRUE == 0) | (np.arange(600) % 5 == 0)
     plain, balanced = (

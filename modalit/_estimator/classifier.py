@@ -1,34 +1,27 @@
 """ModaBoost as a scikit-learn classifier."""
 
-from contextlib import closing
 from dataclasses import replace
 from os import PathLike
 from typing import Any, Literal, Self
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from modalit._base.parallel import Progress, count_threads
+from modalit._base.parallel import count_threads
 from modalit._base.types import Floats
 from modalit._estimator.answers import Answers
-from modalit._estimator.gathering import find_gatherings
 from modalit._estimator.options import check_options, check_validation
-from modalit._estimator.reading import read_class_weight, read_job
+from modalit._estimator.reading import read_job
+from modalit._estimator.solving import solve
 from modalit._estimator.verdicts import LabelVerdicts
-from modalit._explain.background import percentiles
 from modalit._explain.contributions import contributions
-from modalit._fitting.members import is_blend, learner_for, resolve_model, stops_early
-from modalit._fitting.sparse_members import sparse_learner
+from modalit._fitting.members import resolve_model
 from modalit._noise.audit import with_users_rows
-from modalit._noise.doubts import doubts_about_folds, doubts_about_weights
 from modalit._noise.fitted import Fitted
-from modalit._noise.plans import Job, balancing_weights, fit_as_seen, fit_through_likelihood
 from modalit._storage.file import write_model_file
 from modalit._tables.labels import read_weights
-from modalit._tables.limits import warn
 from modalit._tables.mistakes import check_separator, warn_if_misaligned
 from modalit._tables.rows import count_rows
 
@@ -71,8 +64,9 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
     cv : int or scikit-learn splitter, optional
         The folds that choose the rounds and judge the labels. None suits the table's size.
     class_weight : dict or "balanced", optional
-        Multiply each class's probability by its weight, as if the class were that much more
-        common. With noise this is the true class, so the flip rates are not disturbed.
+        Decide as if each class were that many times as common. A blend, or a fit that allows for
+        wrong labels, multiplies each class's probability by its weight, which leaves the flip
+        rates undisturbed. Any other fit multiplies the weights of the rows.
     random_state : int, RandomState or None
         Seeds the folds and the architecture. An integer makes the fit repeatable.
     n_jobs : int, optional
@@ -196,51 +190,17 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
         """
         check_options(self)
         check_validation(X_val, y_val, self.early_stopping)
-        model, more = (
-            resolve_model(self.model),
-            {"groups": groups, "source": source, "verified": verified},
-        )
+        model = resolve_model(self.model)
+        more = {"groups": groups, "source": source, "verified": verified}
         check_separator(X, y)
         warn_if_misaligned(X, y=y, sample_weight=sample_weight, **more)
         warn_if_misaligned(X_val, y_val=y_val)
         weight = read_weights(sample_weight, count_rows(X))
-        job = read_job(
-            self, X, y, weight, validation=None if X_val is None else (X_val, y_val), **more
-        )
-        class_weight = read_class_weight(self.class_weight, job.task.classes)
-        fitted = self._solve(job, model)
-        if self.class_weight == "balanced":
-            class_weight = balancing_weights(job, fitted)
+        validation = None if X_val is None else (X_val, y_val)
+        fitted = solve(self, model, read_job(self, X, y, weight, validation=validation, **more))
         index = next((part.index for part in (X, y) if hasattr(part, "iloc")), None)
         audit = fitted.audit and with_users_rows(fitted.audit, weight > 0, index)
-        background = percentiles(job.task.sample.X, job.task.sample.weight)
-        fitted = replace(fitted, audit=audit, class_weight=class_weight, background=background)
-        return self._adopt(fitted)
-
-    def _solve(self, job: Job, model: Any) -> Fitted:
-        corrects = job.through_likelihood or self.noise is not None or self.labels == "soft"
-        is_plain = not (is_blend(model) or job.through_likelihood or self.labels == "soft")
-        multiclass = "ovr" if is_plain and self.multiclass == "auto" else self.multiclass
-        with closing(Progress(bool(self.verbose))) as progress:
-            stop_early = stops_early(job.task, model, self.early_stopping)
-            job = replace(job, task=replace(job.task, stop_early=stop_early, progress=progress))
-            choose = sparse_learner if issparse(job.task.sample.X) else learner_for
-            learner = choose(job.task, model, self.n_rounds, self.learning_rate, multiclass)
-            uses_folds = corrects or learner.needs_folds or (stop_early and not job.task.validation)
-            doubts = doubts_about_folds(job.task) if uses_folds and job.groups is None else []
-            doubts += doubts_about_weights(job.task) if corrects else []
-            for doubt in doubts:
-                warn(doubt)
-            if job.through_likelihood:
-                fitted = fit_through_likelihood(job, learner)
-            else:
-                fitted = fit_as_seen(job, learner, corrects)
-        if fitted.audit is None:
-            return fitted
-        for doubt in fitted.audit.doubts if corrects else ():
-            warn(doubt)
-        audit = replace(fitted.audit, doubts=(*doubts, *fitted.audit.doubts))
-        return replace(fitted, audit=replace(audit, gatherings=find_gatherings(job, audit)))
+        return self._adopt(replace(fitted, audit=audit))
 
     def _adopt(self, fitted: Fitted) -> Self:
         """Become the fitted classifier in one step, so that no failure leaves half of one."""

@@ -1,6 +1,6 @@
 """From a task and what was seen of its rows to a fitted classifier.
 
-From the chapter book/labels/plans.md (fingerprint 8fb104b9).
+From the chapter book/labels/plans.md (fingerprint fabf72ba).
 """
 
 from dataclasses import dataclass, replace
@@ -140,12 +140,10 @@ def stack(rehearsal: Rehearsal, matrices: Floats) -> tuple[Rehearsal, Channel]:
     return rehearsal._replace(evidence=evidence), fit_channel(evidence.thinned(), no_flips)
 
 
-def balancing_weights(job: Job, fitted: Fitted) -> Floats:
-    """One over each class's share, among true classes if that is what the model predicts."""
+def balancing_weights(job: Job, audit: Audit | None = None) -> Floats:
+    """One over each class's share: of the labels, or given an audit, of the true classes."""
     labels, weight = job.task.labels, job.task.sample.weight
     shares: Any = np.bincount(labels.codes, weight, labels.n_classes)
-    if fitted.audit and (fitted.is_clean or np.trace(fitted.noise_matrix) < labels.n_classes):
-        shares = weight @ np.asarray(true_class_table(fitted.audit, labels.n_classes))
-    elif labels.soft is not None:
-        shares = weight @ labels.soft
+    if audit is not None:
+        shares = weight @ np.asarray(true_class_table(audit, labels.n_classes))
     return weight.sum() / np.maximum(shares, weight[weight > 0].min()) / labels.n_classes

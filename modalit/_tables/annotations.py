@@ -46,7 +46,7 @@ def in_order(values: list[Any]) -> Ints:
 
 
 def as_array(values: list[Any]) -> NDArray[Any]:
-    is_plain = set(map(type, values)) in ({int}, {float}, {bool})
+    is_plain = set(map(type, values)) in ({int}, {float}, {bool}, {np.datetime64})
     return np.array(values) if is_plain else np.fromiter(values, object, len(values))
 
 
