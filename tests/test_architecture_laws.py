@@ -28,6 +28,7 @@ ARCHITECTURES = [
     Neighbors(1),
     BranchingProgram(),
     Forest(),
+    Forest(shortlist=2),
 ]
 
 

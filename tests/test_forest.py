@@ -3,6 +3,7 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -12,9 +13,11 @@ from modalit import datasets
 from modalit._boosting.certificate import certified_fit
 from modalit._boosting.loop import boost
 from modalit._boosting.scores import Scores
+from modalit._kernels.shortlist import root_gains
 from modalit._kernels.splits import Test
 from modalit._losses.registry import LOSSES
 from modalit.models import Forest
+from modalit.models._splitting import bin_sample
 from tests.test_kernels import sample_of
 
 
@@ -200,8 +203,40 @@ def test_inconsistent_arrays_are_refused():
         ("max_features", 1.5),
         ("max_features", "sqrt"),
         ("random_thresholds", "yes"),
+        ("shortlist", 0),
     ],
 )
 def test_a_wrong_option_is_named(name, value):
     with pytest.raises(ValueError, match=f"Forest's {name} must be"):
         fit(np.zeros((2, 1)), np.array([0.0, 1]), **{name: value})
+
+
+def test_root_gains_rank_the_columns_as_brute_force_does():
+    rng = np.random.default_rng(0)
+    X, residual = rng.integers(9, size=(300, 12)).astype(float), rng.normal(size=300)
+    centred, expected = residual - residual.mean(), []
+    for x in X.T:
+        sides = [(centred[x <= cut].sum(), np.sum(x <= cut)) for cut in range(8)]
+        expected.append(max(G**2 / (S * (300 - S) / 300 + 1) for G, S in sides))
+    bins = bin_sample(sample_of(X), 255)
+    np.testing.assert_allclose(root_gains(bins, residual, np.ones(300)), expected, rtol=1e-6)
+
+
+def test_a_shortlist_finds_the_columns_that_matter_among_many():
+    X, y = table(600)
+    X = np.column_stack([np.random.default_rng(1).normal(size=(600, 200)), X])
+    sample = sample_of(X, np.arange(600) % 3 * 1.0, {203: 300})
+    oracle, scores = Forest(8, min_samples_leaf=5, shortlist=10).start(sample), Scores(sample, y)
+    assert len(list(islice(boost(oracle, scores, 0.1), 25))) == 25
+    model = oracle.model()
+    np.testing.assert_allclose(model.walk(X), scores.H, atol=1e-12)
+    assert model.importances().argmax() == 202
+    assert model.importances()[203] > 0  # the category
+
+
+def test_a_shortlist_without_a_split_does_not_end_the_fit():
+    X = np.column_stack([np.arange(200) < 5, np.arange(200) % 2]) * 1.0
+    y = 1.0 * ((np.arange(200) < 5) | (np.arange(200) % 4 > 1))
+    y[7] = 0  # the second column gains a little, and the first much, but its leaf is too light
+    model, _ = fit(X, y, rounds=3, shortlist=1)
+    assert {test.column for test in model.tests} == {1}

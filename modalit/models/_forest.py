@@ -1,6 +1,6 @@
 """The forest: an oracle that returns to the root after each small tree.
 
-From the chapter book/practice/forest.md (fingerprint f180a891).
+From the chapter book/practice/forest.md (fingerprint d098b894).
 """
 
 import math
@@ -13,8 +13,10 @@ from modalit._base.options import check_flag, check_number
 from modalit._base.types import Floats
 from modalit._base.weights import tempered
 from modalit._boosting.protocol import Architecture, Round, Sample
+from modalit._kernels.bins import Bins
 from modalit._kernels.growth import SPLIT_RECORD, Grower, read_tests
 from modalit._kernels.histograms import Cells
+from modalit._kernels.shortlist import Shortlist
 from modalit.models._forest_model import MAX_LEAVES, ForestModel
 from modalit.models._splitting import bin_sample, sparing
 
@@ -62,19 +64,27 @@ class ForestOracle:
         )
 
 
-def make_grower(forest: "Forest", sample: Sample, first_residual: Floats) -> Grower:
-    width, wanted = sample.X.shape[1], forest.max_features
-    min_mass = min(forest.min_samples_leaf, tempered(sample.weight).sum() / 8)
-    return Grower(
-        bin_sample(sample, int(forest.max_bins)),
-        sample.weight,
-        int(forest.max_leaves),
-        min_mass=sparing(min_mass, first_residual, sample.weight),
-        damping=sample.loss.kappa * forest.l2,
-        n_columns=int(wanted) if isinstance(wanted, Integral) else math.ceil(wanted * width),
-        seed=sample.seed,
-        threads=sample.threads,
-    )
+def make_grower(forest: "Forest", sample: Sample, first_residual: Floats) -> Grower | Shortlist:
+    least = min(forest.min_samples_leaf, tempered(sample.weight).sum() / 8)
+    least = sparing(least, first_residual, sample.weight)
+
+    def grower(bins: Bins, trees_so_far: int = 0) -> Grower:
+        width, wanted = len(bins.by_column), forest.max_features
+        return Grower(
+            bins,
+            sample.weight,
+            int(forest.max_leaves),
+            min_mass=least,
+            damping=sample.loss.kappa * forest.l2,
+            n_columns=int(wanted) if isinstance(wanted, Integral) else math.ceil(wanted * width),
+            seed=sample.seed + trees_so_far,
+            threads=sample.threads,
+        )
+
+    bins = bin_sample(sample, int(forest.max_bins))
+    if forest.shortlist is None or forest.shortlist >= sample.X.shape[1]:
+        return grower(bins)
+    return Shortlist(bins, sample.weight, int(forest.shortlist), grower)
 
 
 @dataclass(repr=False)
@@ -102,6 +112,9 @@ class Forest(Architecture):
     random_thresholds : bool
         Try each numeric column only next to one random row of the leaf. The sum of such trees
         is smoother.
+    shortlist : int or None
+        For very wide tables: grow the trees on this many columns, chosen anew every ten trees.
+        `max_features` then counts within them. None keeps all columns, as a joint forest does.
 
     Examples
     --------
@@ -121,6 +134,7 @@ class Forest(Architecture):
     l2: float = 1.0
     max_features: float = 1.0
     random_thresholds: bool = False
+    shortlist: int | None = None
 
     default_learning_rate = 0.1
 
@@ -134,6 +148,7 @@ def check_options(forest: Forest) -> None:
     check_number("Forest's max_bins", forest.max_bins, 2, 255, whole=True)
     check_number("Forest's min_samples_leaf", forest.min_samples_leaf, 0)
     check_number("Forest's l2", forest.l2, 0, 1e12)
+    check_number("Forest's shortlist", forest.shortlist, 1, whole=True, optional=True)
     check_flag("Forest's random_thresholds", forest.random_thresholds)
     if isinstance(forest.max_features, Integral):
         check_number("Forest's max_features", forest.max_features, 1, whole=True)
