@@ -1,6 +1,6 @@
 """From the classifier's options to a learner, and the members of the default blend.
 
-From the chapter book/practice/blend.md (fingerprint 7b4b4e0c).
+From the chapter book/practice/blend.md (fingerprint 28507bf3).
 """
 
 from typing import Any
@@ -51,6 +51,8 @@ def default_members(task: Task, joint: bool = False) -> dict[str, Booster]:
     rounds, (coarse, fine) = size.forest_rounds if task.stop_early else 50, size.bins
     greedy = Forest(24, coarse, min_samples_leaf=5, l2=3.0, max_features=0.25)
     random = Forest(32, fine, min_samples_leaf=3, l2=2.0, max_features=0.6, random_thresholds=True)
+    if width > 500:  # searching every column for every split would be most of the fit
+        greedy.shortlist = random.shortlist = 100
     deep = Forest(max_leaves=63, l2=5.0, max_features=max(min(width, 4), width // 2))
     candidates = {
         "greedy": ("greedy forest", Booster(greedy, rounds, 0.1)),
