@@ -26,11 +26,11 @@ WRONG_EDITS = [
 
 
 def checks(nodes):
-    """The text and kind of each check. Of a formatted text, only the fixed part counts."""
+    """The text and kind of each check. Of a formatted text, only the last fixed part counts."""
     for call in nodes:
         if isinstance(call, ast.Call) and getattr(call.func, "id", "").startswith("check_"):
             pieces = getattr(call.args[0], "values", call.args[:1])
-            text = "".join(str(piece.value) for piece in pieces if isinstance(piece, ast.Constant))
+            *_, text = ["", *(str(p.value) for p in pieces if isinstance(p, ast.Constant))]
             symbolic = call.func.id == "check_identity" or "kind='symbolic'" in ast.unparse(call)
             other = "printed" if call.func.id == "check_printed" else "numeric"
             yield text.strip(": "), "symbolic" if symbolic else other

@@ -140,6 +140,18 @@ EDITS = {
         Edit("the poll is too sure", "hoeffding(n, margin / 2, 2)", "hoeffding(n, margin / 2, 1)",
              "the poll strays no more often than stated, and hardly less"),
     ],
+    "classes/simplex": [
+        Edit("the Bayes risk is doubled", "(u.dot(u) - 1) / 2", "(u.dot(u) - 1)",
+             "the regret is the gap"),
+    ],
+    "classes/theorem": [
+        Edit("the conjugate is doubled", "conjugate = sp.log(", "conjugate = 2 * sp.log(",
+             "the row sum is ½ less a square"),
+        Edit("a weight is half a length", "axis=1) / 2**0.5\n", "axis=1) / 2\n",
+             "no row weighs less"),
+        Edit("a step is twice as long", "np.outer(v, [-0.5, 0.5])", "np.outer(v, [-1, 1])",
+             "K = 2 gives the talk's promise"),
+    ],
     "models/verdict": [
         Edit("the line has an intercept", 'intercept=sample == "mirrored"', "intercept=True",
              "the linear model is a coin on Setting I"),
