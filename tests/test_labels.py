@@ -186,16 +186,15 @@ def test_class_weights_tilt_the_answer_and_leave_the_rates():
     plain = quick(noise="estimate").fit(X, Y)
     weighted = quick(noise="estimate", class_weight={1: 3}).fit(X, Y)
     np.testing.assert_array_equal(weighted.noise_matrix_, plain.noise_matrix_)
-    np.testing.assert_allclose(
-        weighted.decision_function(X), plain.decision_function(X) + np.log(3)
-    )
+    p = plain.predict_proba(X)[:, 1]
+    np.testing.assert_allclose(weighted.predict_proba(X)[:, 1], 3 * p / (1 + 2 * p), atol=1e-4)
 
 
-def test_on_plain_labels_a_class_weight_is_a_weight_on_its_rows():
+def test_a_class_weight_acts_like_copies_of_its_rows():
     rows, y = [[0]] * 4, [0, 0, 0, 1]
     for class_weight, expected in [({1: 9}, 0.75), ("balanced", 0.5)]:
         clf = quick("tree", class_weight=class_weight).fit(rows, y)
-        assert clf.predict_proba([[0]])[0, 1] == pytest.approx(expected)
+        assert clf.predict_proba([[0]])[0, 1] == pytest.approx(expected, abs=1e-4)
 
 
 def test_balanced_weights_follow_the_true_classes():

@@ -64,9 +64,8 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
     cv : int or scikit-learn splitter, optional
         The folds that choose the rounds and judge the labels. None suits the table's size.
     class_weight : dict or "balanced", optional
-        Decide as if each class were that many times as common. A blend, or a fit that allows for
-        wrong labels, multiplies each class's probability by its weight, which leaves the flip
-        rates undisturbed. Any other fit multiplies the weights of the rows.
+        Multiply each class's probability by its weight, as if the class were that many times as
+        common. The rows are fitted as they are, so the flip rates are not disturbed.
     random_state : int, RandomState or None
         Seeds the folds and the architecture. An integer makes the fit repeatable.
     n_jobs : int, optional

@@ -7,7 +7,6 @@ from typing import Any
 from scipy.sparse import issparse
 
 from modalit._base.parallel import Progress
-from modalit._base.types import Floats
 from modalit._estimator.gathering import find_gatherings
 from modalit._estimator.reading import read_class_weight
 from modalit._explain.background import percentiles
@@ -42,30 +41,17 @@ def run(options: Any, model: Any, job: Job, corrects: bool) -> tuple[Fitted, lis
         return fit_as_seen(job, learner, corrects), doubts
 
 
-def with_class_weights(job: Job, class_weight: Floats) -> Job:
-    """Each row's weight times its label's, with the total as it was."""
-    sample = job.task.sample
-    weight = sample.weight * class_weight[job.task.labels.codes]
-    sample = replace(sample, weight=weight * (sample.weight.sum() / weight.sum()))
-    return replace(job, task=replace(job.task, sample=sample))
-
-
 def solve(options: Any, model: Any, job: Job) -> Fitted:
     """`options` is the classifier."""
     corrects = job.through_likelihood or options.noise is not None or options.labels == "soft"
-    balanced = options.class_weight == "balanced"
     class_weight = read_class_weight(options.class_weight, job.task.classes)
-    background = percentiles(job.task.sample.X, job.task.sample.weight)
-    if not (corrects or is_blend(model)):  # no label is in doubt, so its weight is its class's
-        class_weight = balancing_weights(job) if balanced else class_weight
-        job = job if class_weight is None else with_class_weights(job, class_weight)
-        return replace(run(options, model, job, corrects)[0], background=background)
     fitted, doubts = run(options, model, job, corrects)
-    assert fitted.audit is not None
-    for doubt in fitted.audit.doubts if corrects else ():
-        warn(doubt)
-    audit = replace(fitted.audit, doubts=(*doubts, *fitted.audit.doubts))
-    audit = replace(audit, gatherings=find_gatherings(job, audit))
-    if balanced:
+    if (audit := fitted.audit) is not None:
+        for doubt in audit.doubts if corrects else ():
+            warn(doubt)
+        audit = replace(audit, doubts=(*doubts, *audit.doubts))
+        audit = replace(audit, gatherings=find_gatherings(job, audit))
+    if options.class_weight == "balanced":
         class_weight = balancing_weights(job, audit if corrects else None)
+    background = percentiles(job.task.sample.X, job.task.sample.weight)
     return replace(fitted, audit=audit, class_weight=class_weight, background=background)

@@ -1,6 +1,6 @@
 """Everything that a fitted classifier holds.
 
-From the chapter book/labels/plans.md (fingerprint 8b4dbb27).
+From the chapter book/labels/plans.md (fingerprint c9528e8b).
 """
 
 from dataclasses import dataclass
@@ -16,7 +16,10 @@ from modalit._labels.flips import correct
 from modalit._labels.labels import posterior
 from modalit._noise.audit import Audit
 
-__all__ = ["Fitted"]
+__all__ = ["DOUBT", "Fitted"]
+
+
+DOUBT = 1e-5  # a pure leaf is certain, and no class weight could change its mind
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,4 +39,4 @@ class Fitted:
         """From the model's scores to what `predict_proba` returns."""
         p = class_probabilities(self.model.loss, H)
         p = p if self.is_clean else correct(p, self.noise_matrix)
-        return p if self.class_weight is None else posterior(p, self.class_weight)
+        return p if self.class_weight is None else posterior(p + DOUBT, self.class_weight)

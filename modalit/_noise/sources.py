@@ -1,6 +1,6 @@
 """A flip matrix for each annotator or site, by expectation and maximisation.
 
-From the chapter book/labels/sources.md (fingerprint c01a1602).
+From the chapter book/labels/sources.md (fingerprint 8de97967).
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from modalit._noise.rates import Rates, beta_interval, counted_rates, estimate_r
 __all__ = ["Explanation", "Sources", "describe_sources", "explain_labels"]
 
 
-BORROWED = 10  # labels that each source takes from the pool, for each true class
+BORROWED = 5  # labels that each source takes from the pool, for each true class
 
 
 def borrow(counts: Floats, given: Floats) -> Floats:

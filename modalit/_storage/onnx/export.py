@@ -12,7 +12,7 @@ from onnx import helper
 from modalit._boosting.model import Model
 from modalit._fitting.blend_model import BlendModel
 from modalit._fitting.per_class import PerClass
-from modalit._noise.fitted import Fitted
+from modalit._noise.fitted import DOUBT, Fitted
 from modalit._storage.onnx import features, probabilities, trees
 from modalit._storage.onnx.graph import DOUBLE, Graph, Value, declare
 from modalit._storage.onnx.inputs import OUTPUTS, encoded_table
@@ -95,7 +95,7 @@ def to_onnx(fitted: Fitted) -> onnx.ModelProto:
     if not fitted.is_clean:
         p = probabilities.correct(p, fitted.noise_matrix)
     if fitted.class_weight is not None:
-        p = probabilities.normalised(p * fitted.class_weight)
+        p = probabilities.normalised((p + DOUBT) * fitted.class_weight)
     label = g("Gather", classes, g("ArgMax", p, axis=1, keepdims=0))
     label_type = helper.np_dtype_to_tensor_dtype(classes.dtype)
     outputs = [
