@@ -1,0 +1,17 @@
+"""Wrong edits to the chapter on shipping a model."""
+
+from tests.mutations.harness import Edit, each_edit
+
+EDITS = {
+    "practice/shipping": [
+        Edit("Gauss's rule is a point short", "(len(own) + 1) // 2", "len(own) // 2"),
+        Edit("the points stay on [-1, 1]", "(points[:, None] + 1) / 2", "points[:, None]"),
+        Edit("one order stands for all", "list(permutations(range(len(x))))", "[range(len(x))]"),
+        Edit(
+            "a gap is sent as zero", '"receipts"]]\n    texts', '"receipts"]].fillna(0)\n    texts'
+        ),
+    ],
+}
+
+
+test_a_wrong_edit_trips_a_check = each_edit(EDITS)
