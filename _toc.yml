@@ -56,6 +56,7 @@ parts:
       - file: book/practice/classifier
       - file: book/practice/blend
       - file: book/practice/sparse
+      - file: book/practice/shipping
       - file: book/practice/benchmarks
       - file: book/practice/speed
   - caption: Reference

@@ -13,7 +13,8 @@ from modalit import ModaBoostClassifier
 
 X = np.random.default_rng(0).normal(size=(400, 3))
 for model in ["linear", "tree", "adt", "knn", "lbp", "forest", "auto"]:
-    ModaBoostClassifier(model, random_state=0).fit(X, X[:, 0] > X[:, 1]).predict(X)
+    clf = ModaBoostClassifier(model, random_state=0).fit(X, X[:, 0] > X[:, 1])
+    clf.predict(X), clf.contributions(X[:2])
 """
 
 
