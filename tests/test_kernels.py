@@ -22,6 +22,7 @@ from modalit._boosting.scores import BLOCK, Scores
 from modalit._kernels.bins import between
 from modalit._kernels.growth import Grower
 from modalit._kernels.histograms import histogram
+from modalit._kernels.replay import add_trees, bin_rows, grid_of, make_program
 from modalit._kernels.splits import Test, best_split, partition
 from modalit._losses.registry import LOSSES
 from modalit._tables.schema import Column, Schema
@@ -302,3 +303,28 @@ def test_kernels_run_where_nothing_can_be_written(install):
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"], str(blocked))
     assert run_python(CALL, install.parent, **homes) == ["1", "0"]
     assert not list(install.parent.rglob("*.nb?"))
+
+
+def test_many_tests_on_several_categories_replay_as_they_read():
+    rng = np.random.default_rng(0)
+    X = np.column_stack(
+        [rng.integers(40, size=500), rng.normal(size=500), rng.integers(5, size=500)]
+    )
+    X[rng.random(X.shape) < 0.1] = np.nan
+    tests = [Test(1, 0.3), Test(2, levels=(1, 4), missing=True), Test(2, levels=(0,))]
+    tests += [Test(0, levels=tuple(sorted(rng.permutation(40)[:20].tolist()))) for _ in range(20)]
+    test = np.concatenate([rng.permutation(23), rng.permutation(23)])
+    leaf, values = rng.integers(np.tile(np.arange(1, 24), 2)), rng.normal(size=48)
+    expected = np.zeros(500)
+    for tree in range(2):
+        where = np.zeros(500, int)
+        for k in range(23):
+            split = 23 * tree + k
+            where[(where == leaf[split]) & ~tests[test[split]].holds(X)] = k + 1
+        expected += values[24 * tree + where]
+    grid = grid_of(tests, [True, False, True])
+    program = make_program(grid, tests, np.array([0, 23, 46]), leaf, test, values)
+    for rows in slice(None), *(slice(i, i + 1) for i in range(30)):
+        score = np.zeros(len(X[rows]))
+        add_trees(program, 0, 2, bin_rows(grid, X[rows]), np.empty(len(score), np.uint8), score)
+        assert score.tolist() == expected[rows].tolist()

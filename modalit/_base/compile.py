@@ -1,5 +1,6 @@
 """The decorators of every compiled loop."""
 
+import gc
 import hashlib
 import sys
 from collections.abc import Callable
@@ -11,8 +12,9 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
 
-__all__ = ["bare_kernel", "inner_kernel", "kernel"]
+__all__ = ["bare_kernel", "inner_kernel", "inside", "kernel"]
 
 
 def digest(function: Callable[..., Any]) -> str:
@@ -42,12 +44,29 @@ class OptionalCache(FunctionCache):
             super().save_overload(sig, data)
 
 
+def without_collecting(compile_: Callable[..., Any]) -> Callable[..., Any]:
+    """Compiling makes millions of objects, and each collection would visit all of the user's."""
+
+    def paused(signature: Any) -> Any:
+        with global_compiler_lock:  # so that only one thread at a time holds the switch
+            was_on = gc.isenabled()
+            gc.disable()
+            try:
+                return compile_(signature)
+            finally:
+                if was_on:
+                    gc.enable()
+
+    return paused
+
+
 def kernel(function: Callable[..., Any], cache: bool = True, **options: Any) -> Callable[..., Any]:
     """Compile with numba, without the interpreter lock, and cache the result where possible."""
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return np.errstate(all="ignore")(function)  # compiled arithmetic wraps round in silence
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiled: Any = numba.njit(function, **options)
+    compiled.compile = without_collecting(compiled.compile)
     if function.__module__ != "__main__":  # a notebook's cell has no file to cache beside
         with suppress(OSError, RuntimeError):  # no source to read, or no folder to write to
             function.__qualname__ += "_" + digest(function)  # the cache's files take this name
@@ -60,3 +79,8 @@ def kernel(function: Callable[..., Any], cache: bool = True, **options: Any) -> 
 bare_kernel = partial(kernel, _nrt=False)
 # One that only other kernels call needs no entry from Python, and is cached as part of them.
 inner_kernel = partial(bare_kernel, cache=False, no_cpython_wrapper=True)
+
+
+def inside(compiled: Any) -> Callable[..., Any]:
+    """A bare kernel as an inner one: its entry from Python takes as long to compile as its loop."""
+    return inner_kernel(getattr(compiled, "py_func", compiled))

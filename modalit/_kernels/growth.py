@@ -1,7 +1,7 @@
 """Grow one small tree, best leaf first, in a single compiled call."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from modalit._base.types import Bools, Floats, Ints
 from modalit._kernels.bins import Bins, Grid
 from modalit._kernels.histograms import Cells
 from modalit._kernels.machine import swap_if
-from modalit._kernels.scan import Search, make_search, scan_columns, unpack
+from modalit._kernels.scan import Search, make_search, scan_inside, unpack
 from modalit._kernels.splits import Test, read_test
 from modalit._kernels.stripes import (
     CLOSED,
@@ -46,7 +46,6 @@ class Leaves(NamedTuple):
 
 @bare_kernel
 def grow(
-    member: int,
     bins: Bins,
     work: Stripes,
     search: Search,
@@ -56,10 +55,7 @@ def grow(
     at_random: bool,
     splits: Cells,
 ) -> int:
-    """Fill `splits` and `work.leaf_of`, and return the number of leaves. Members above 0 help."""
-    if member > 0:
-        serve(bins, work, residual, scale, member)
-        return 0
+    """Fill `splits` and `work.leaf_of`, and return the number of leaves."""
     job, slot, gain = work.job, leaves.slot, leaves.gain
     job[0], job[1], job[4], slot[0] = ROOT, 0, 0, 0
     run_stripes(bins, work, residual, scale, leaves.sums[0])
@@ -69,7 +65,7 @@ def grow(
             gain[fresh] = 0
             if job[4] >= 0:
                 sums, passes = leaves.sums[slot[fresh]], leaves.passes[fresh]
-                found = scan_columns(bins.grid, sums, search, at_random, passes)
+                found = scan_inside(bins.grid, sums, search, at_random, passes)
                 leaves.column[fresh], gain[fresh] = found[0], found[1]
                 leaves.mass[fresh, 0] = unpack(found[2])[1]
                 leaves.mass[fresh, 1] = unpack(found[3])[1]
@@ -145,9 +141,13 @@ class Grower:
         work, members = self.work, range(len(self.work.sums))
         scale = power_of_two(total_size(residual))
         args = self.bins, work, self.search, self.leaves, residual, scale, at_random, self.splits
+
+        def lead_or_help(member: int) -> Any:
+            return serve(self.bins, work, residual, scale, member) if member else grow(*args)
+
         work.flags[0] = IDLE
         try:
-            count = for_each(lambda member: grow(member, *args), members, len(members))[0]
+            count = for_each(lead_or_help, members, len(members))[0]
         finally:
             work.flags[0] = CLOSED  # no helper is left waiting, even after Ctrl-C
         return self.splits[: count - 1].copy(), work.leaf_of

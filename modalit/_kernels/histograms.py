@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from modalit._base.compile import bare_kernel, inner_kernel
+from modalit._base.compile import bare_kernel, inner_kernel, inside
 from modalit._base.types import Bools, Floats, Ints
 from modalit._kernels.bins import Bins
 from modalit._kernels.machine import prefetch
 
-__all__ = ["Cells", "add_rows", "histogram", "part_rows"]
+__all__ = ["Cells", "add_inside", "add_rows", "histogram", "part_inside", "part_rows"]
 
 
 Cells = NDArray[Any]  # each holds a residual and a weight, and one addition adds both
@@ -90,3 +90,6 @@ def part_rows(column: Ints, passes: Bools, rows: Ints, spare: Ints) -> int:
     for i in range(len(failed)):
         failed[i] = spare[i]
     return len(rows) - len(failed)
+
+
+add_inside, part_inside = inside(add_rows), inside(part_rows)

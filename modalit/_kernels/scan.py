@@ -6,12 +6,12 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-from modalit._base.compile import bare_kernel, inner_kernel
+from modalit._base.compile import bare_kernel, inner_kernel, inside
 from modalit._base.types import Bools, Ints, Matrix
 from modalit._kernels.bins import Grid
 from modalit._kernels.histograms import Cells
 
-__all__ = ["Search", "make_search", "scan_columns", "unpack"]
+__all__ = ["Search", "make_search", "scan_columns", "scan_inside", "unpack"]
 
 
 def unpack(cell: Any) -> tuple[Any, Any]:
@@ -208,3 +208,6 @@ def scan_columns(
     for b in range(len(column)):
         left += column[b] * passes[b]
     return winner, best / (1 + search.rounding) - own, left, total - left
+
+
+scan_inside = inside(scan_columns)

@@ -1,5 +1,6 @@
 """The passes over the rows while a tree grows, shared between threads by stripes of the table."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from modalit._base.compile import bare_kernel, inner_kernel
 from modalit._base.types import Bools, Floats, Ints
 from modalit._kernels.bins import Bins
-from modalit._kernels.histograms import Cells, add_rows, part_rows
+from modalit._kernels.histograms import Cells, add_inside, part_inside
 from modalit._kernels.machine import give_way, swap_if
 
 __all__ = [
@@ -24,10 +25,9 @@ __all__ = [
 ]
 
 
-@bare_kernel
 def power_of_two(total: float) -> float:
     """The largest power of two that scales `total` to at most 2³⁰."""
-    return 2.0 ** min(np.floor(30 - np.log2(total)), 900.0)
+    return 2.0 ** (min(math.floor(30 - math.log2(total)), 900) if 0 < total < math.inf else 900)
 
 
 @bare_kernel
@@ -56,7 +56,7 @@ class Stripes(NamedTuple):
     rows: Ints
     spare: Ints
     cells: Cells
-    leaf_of: Ints
+    leaf_of: Ints  # the memory of `spare`, which a finished tree no longer needs
     job: Ints  # its kind, the leaf to split, the new leaf, the column, the leaf to count or −1
     passes: Bools  # the bins that pass the job's test
     flags: Ints
@@ -77,9 +77,9 @@ def make_stripes(bins: Bins, weight: Floats, max_leaves: int, threads: int) -> S
         bounds=np.array(bounds),
         spans=np.zeros((max_leaves, 2 * count, 2), np.int64),
         rows=np.empty(m, np.uint32),
-        spare=np.empty(m, np.uint32),
+        spare=(spare := np.empty(m, np.uint32)),
         cells=np.empty(m, np.int64),
-        leaf_of=np.empty(m, np.uint32),
+        leaf_of=spare,
         job=np.zeros(5, np.int64),
         passes=np.zeros(256, bool),
         flags=np.zeros(count * APART, np.int64),
@@ -110,7 +110,7 @@ def run_stripe(
     for lane in range(first, first + 2):
         if kind == SPLIT:
             start, stop = spans[leaf, lane, 0], spans[leaf, lane, 1]
-            middle = start + part_rows(
+            middle = start + part_inside(
                 bins.by_column[column], work.passes, rows[start:stop], work.spare[start:stop]
             )
             spans[leaf, lane, 1], spans[new, lane, 0], spans[new, lane, 1] = middle, middle, stop
@@ -119,7 +119,8 @@ def run_stripe(
                 for row in rows[spans[label, lane, 0] : spans[label, lane, 1]]:
                     work.leaf_of[row] = label
     if counted >= 0:
-        add_rows(bins, rows[spans[counted, first, 0] : spans[counted, first, 1]], work.cells, sums)
+        start, stop = spans[counted, first, 0], spans[counted, first, 1]
+        add_inside(bins, rows[start:stop], work.cells, sums)
 
 
 @inner_kernel
@@ -146,7 +147,7 @@ def run_stripes(bins: Bins, work: Stripes, residual: Floats, scale: float, sums:
             sums[b] += theirs[b]
 
 
-@inner_kernel
+@bare_kernel
 def serve(bins: Bins, work: Stripes, residual: Floats, scale: float, stripe: int) -> None:
     """Do the jobs posted for one stripe, until the tree is complete."""
     sums = work.sums[stripe]

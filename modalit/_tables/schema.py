@@ -93,11 +93,13 @@ class Schema:
             if column.kind != "ignored":
                 with single_values(column.name):
                     parts[j] = column._encode(table.cells(j if places is None else places[j]))
-        single = all(part.dtype == np.float32 for part in parts.values())
+        measured = {part.dtype for j, part in parts.items() if self.columns[j].kind != "category"}
+        single = measured == {np.dtype(np.float32)}  # which holds every category's code exactly
         encoded = np.empty((table.shape[0], len(self.columns)), np.float32 if single else float)
         for start in range(0, len(encoded), 4096):  # in blocks that stay in the cache
             block = encoded[start : start + 4096]
-            block[:] = np.nan
+            if len(parts) < len(self.columns):
+                block[:] = np.nan
             for j, part in parts.items():
                 block[:, j] = part[start : start + 4096]
         return encoded
