@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 from modalit._base.parallel import count_threads
 from modalit._base.types import Bools, Floats, Ints
 from modalit._boosting.protocol import Sample
+from modalit._fitting.members import is_blend, resolve_model
 from modalit._fitting.sizes import size_of
 from modalit._fitting.sparse_members import stays_sparse
 from modalit._fitting.task import Fold, Task, deal
@@ -158,12 +159,14 @@ def read_job(
     cores = count_threads(1 if options.n_jobs is None and len(weight) < 1000 else options.n_jobs)
     threads, workers = (cores, 1) if len(weight) >= BUSY_ROWS else (1, cores)
     rows = slice(None) if kept.all() else kept
-    weight = weight[rows] * seen.says_something
+    weight = weight[rows] if seen.says_something.all() else weight[rows] * seen.says_something
     sample = Sample(schema.encode(X)[rows], weight, schema, loss, seed, threads)
     folds = read_folds(options.cv, labels.codes, groups, kept, seed)
     task = Task(sample, labels, classes, True, validation, folds, workers)
     is_partial = np.isnan(given).any() and not np.isnan(given).all()
     through = (is_rich or is_partial) and options.labels != "soft"
+    if not is_rich and options.noise is None and not is_blend(resolve_model(options.model)):
+        seen = Seen.single(labels.codes[:0], len(classes))  # unread, and 32 bytes a row
     return Job(task, seen, given, sources, groups, bool(through))
 
 
