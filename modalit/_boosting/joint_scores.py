@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from modalit._base.threads import blocks, for_each
-from modalit._base.types import Floats, Ints
+from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.joint_objective import JointObjective
 from modalit._boosting.protocol import Round, Sample
 from modalit._boosting.scores import Sums
 from modalit._kernels.sums import NO_PART
 from modalit._kernels.vectors import shift_rows, sum_along, sum_parts
+from modalit._kernels.wide_scan import make_basis, sketch_rows
 
 __all__ = ["JointScores", "PartSums", "size_of_vectors"]
 
@@ -93,6 +94,10 @@ class JointScores:
             found = PartSums(sums[:, :K], sums[:, K:-2] * (K / (K - 1)), *sums[:, -2:].T)
             self._summed = round_.part, found
         return self._summed[1]
+
+    def sketch(self, rows: Ints, projection: Floats, unit: float, cells: Matrix) -> None:
+        """Write the cells that a tree is grown on: residual @ projection, and then the weight."""
+        sketch_rows(self.residual, self._weight, rows, make_basis(projection), unit, cells)
 
     def _sum_block(self, rows: Any, part: Ints, n_parts: int) -> Floats:
         sums = np.zeros((n_parts, 2 * self.H.shape[1] + 2))

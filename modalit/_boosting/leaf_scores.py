@@ -7,25 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from modalit._base.types import Floats, Ints
+from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.joint_scores import JointScores
 from modalit._boosting.protocol import Round
 from modalit._kernels.lanes import aligned, padded
-from modalit._kernels.odds import Odds, multiply, residuals_of, sum_leaves
+from modalit._kernels.odds import Odds, multiply, sketch_odds, sum_leaves
+from modalit._kernels.wide_scan import make_basis
 
 __all__ = ["LeafScores"]
-
-
-class Residuals:
-    """Stands for the table of residuals, and works out only the rows that are asked for."""
-
-    def __init__(self, odds: Odds, n_classes: int) -> None:
-        self.odds, self.n_classes = odds, n_classes
-
-    def __getitem__(self, rows: Ints) -> Floats:
-        residual = np.empty((len(rows), self.n_classes))
-        residuals_of(self.odds, rows.astype(np.uint32, copy=False), residual)
-        return residual
 
 
 def factors_of(steps: Floats) -> Floats:
@@ -41,7 +30,7 @@ class LeafScores(JointScores):
         others[:, :K], others[np.arange(m), codes] = 1, 0
         own, rest, scale, w = np.ones((4, m))
         self.odds = Odds(codes, self._weight, own, others, rest, scale, w)
-        self.residual: Any = Residuals(self.odds, K)
+        self.residual: Any = None  # the forest asks for a `sketch`, and for sums `by_part`
         self.move(Round(h=np.zeros((1, K)), part=np.zeros(m, np.uint32)), np.zeros(1))
 
     def move(self, round_: Round, leverage: Floats) -> None:
@@ -57,6 +46,9 @@ class LeafScores(JointScores):
 
         sums = np.sum(self._by_blocks(round_, move_block, 8192), axis=0) / self.total
         (self.risk, self.mean_weight), self._summed = sums.tolist(), None
+
+    def sketch(self, rows: Ints, projection: Floats, unit: float, cells: Matrix) -> None:
+        sketch_odds(self.odds, rows, make_basis(projection), unit, cells)
 
     def _sum_block(self, rows: Any, leaf: Ints, n_leaves: int) -> Floats:
         K, odds = self.H.shape[1], Odds(*(array[rows] for array in self.odds))

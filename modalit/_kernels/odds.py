@@ -9,10 +9,10 @@ import math
 from typing import Any, NamedTuple
 
 from modalit._base.compile import bare_kernel, inner_kernel
-from modalit._base.types import Floats, Ints
+from modalit._base.types import Floats, Ints, Matrix
 from modalit._kernels.lanes import last, load, minus, plus, store, sum_but_last, times
 
-__all__ = ["Odds", "multiply", "residuals_of", "sum_leaves"]
+__all__ = ["Odds", "multiply", "sketch_odds", "sum_leaves"]
 
 
 FLOOR = 1e-130  # far below any rounding, and it keeps every class possible
@@ -77,11 +77,15 @@ def sum_leaves(odds: Odds, leaf: Ints, sums: Floats, own_sums: Floats, totals: F
 
 
 @bare_kernel
-def residuals_of(odds: Odds, rows: Ints, residual: Floats) -> None:
-    """s (e_y − p) for each of these rows."""
+def sketch_odds(odds: Odds, rows: Ints, basis: Matrix, unit: float, cells: Matrix) -> None:
+    """`sketch_rows`, for the residuals s (e_y − p) that these odds stand for."""
+    n_classes = len(basis) - 1
     for at in range(len(rows)):
         i = rows[at]
-        scale = odds.weight[i] * odds.scale[i]
-        for k in range(residual.shape[1]):
-            residual[at, k] = -scale * odds.others[i, k]
-        residual[at, odds.codes[i]] = scale * odds.rest[i]
+        scale, entries = odds.scale[i], odds.others[i]
+        even = times(load(basis, odds.codes[i]), odds.rest[i] * scale)
+        odd = load(basis, n_classes)
+        for k in range(n_classes):  # two sums in turn, so that neither waits for the other
+            p = entries[k] * scale + 1e-15  # a smaller float32 would soon be denormal, and slow
+            even, odd = odd, minus(even, times(load(basis, k), p))
+        store(cells, at, times(plus(even, odd), odds.weight[i] * unit))

@@ -10,7 +10,7 @@ from modalit._base.types import Bools, Floats, Ints, Matrix
 from modalit._kernels.bins import Bins, Grid
 from modalit._kernels.growth import SPLIT_RECORD
 from modalit._kernels.histograms import Cells, part_rows
-from modalit._kernels.wide_scan import Wide, best_column, make_cells
+from modalit._kernels.wide_scan import Wide, best_column
 
 __all__ = ["WideGrower"]
 
@@ -125,14 +125,11 @@ class WideGrower:
         self.offers, self.made = make_splits(max_leaves), make_splits(max_leaves)
         self.grids = {phase: coarse_bins(bins.grid, phase) for phase in (None, 0, 1, 2, 3)}
 
-    def splits(
-        self, rows: Ints, residual: Floats, weight: Floats, phase: int | None, at_random: bool
-    ) -> Cells:
-        """Grow a tree on these rows, with these residuals and weights."""
+    def splits(self, rows: Ints, cells: Matrix, phase: int | None, at_random: bool) -> Cells:
+        """Grow a tree on these rows, which have these cells."""
         (grid, merged), made = self.grids[phase], self.made
         table = np.empty((len(merged), len(rows)), np.uint8)
         gather(self.bins, merged, rows, table)
-        cells = make_cells(self.wide, residual, weight)
         work = workspace(np.arange(len(rows)), len(made.leaf))
         count = grow(
             Bins(grid, table, table), self.wide, cells, at_random, self.offers, made, *work

@@ -15,7 +15,7 @@ from modalit._kernels.histograms import Cells
 from modalit._kernels.lanes import aligned, last, load, minus, plus, store, sum_but_last, times
 from modalit._kernels.scan import Search, make_search, scan_levels, uniform
 
-__all__ = ["WIDTH", "Wide", "best_column", "make_cells", "make_wide"]
+__all__ = ["WIDTH", "Wide", "best_column", "make_basis", "make_wide", "sketch_rows"]
 
 
 WIDTH = 15  # the lanes that hold a residual
@@ -49,12 +49,24 @@ def make_wide(
     return Wide(search, unit, sums, np.empty(size, complex), np.empty(size, bool))
 
 
-def make_cells(wide: Wide, residual: Floats, weight: Floats) -> Matrix:
-    """The cells of some rows, whose residuals have at most `WIDTH` columns."""
-    cells = aligned((len(weight), WIDTH + 1), np.float32)
-    np.multiply(residual, wide.unit, out=cells[:, : residual.shape[1]])
-    np.multiply(weight, wide.unit, out=cells[:, -1])
-    return cells
+def make_basis(projection: Floats) -> Matrix:
+    """What each class adds to a cell, by a classes × `WIDTH` matrix, and then what a weight adds."""
+    basis = aligned((len(projection) + 1, WIDTH + 1), np.float32)
+    basis[:-1, :-1], basis[-1, -1] = projection, 1
+    return basis
+
+
+@bare_kernel
+def sketch_rows(
+    residual: Floats, weight: Floats, rows: Ints, basis: Matrix, unit: float, cells: Matrix
+) -> None:
+    """Write the cells of these rows, one after the other."""
+    n_classes = len(basis) - 1
+    for at in range(len(rows)):
+        cell = times(load(basis, n_classes), weight[rows[at]] * unit)
+        for k in range(n_classes):
+            cell = plus(cell, times(load(basis, k), residual[rows[at], k] * unit))
+        store(cells, at, cell)
 
 
 @inner_kernel

@@ -13,6 +13,7 @@ from modalit._boosting.joint_scores import JointScores
 from modalit._boosting.protocol import Round
 from modalit._kernels.growth import SPLIT_RECORD, read_tests
 from modalit._kernels.histograms import Cells
+from modalit._kernels.lanes import aligned
 from modalit._kernels.wide_growth import WideGrower
 from modalit._kernels.wide_scan import WIDTH, make_wide
 from modalit.models._forest import Forest, check_options
@@ -26,11 +27,11 @@ __all__ = ["JointForestOracle"]
 ENOUGH = 16_384  # rows to choose a tree's splits on
 
 
-def sketch(residual: Floats, rng: np.random.Generator) -> Floats:
-    """The residuals in fifteen columns, with their lengths kept: exactly, or else on average."""
-    if residual.shape[1] <= WIDTH:
-        return residual
-    return residual @ (rng.choice([-1, 1], (residual.shape[1], WIDTH)) / math.sqrt(WIDTH))
+def projection(n_classes: int, rng: np.random.Generator) -> Floats:
+    """A map to fifteen columns that keeps lengths: exactly, or else on average."""
+    if n_classes <= WIDTH:
+        return np.eye(n_classes, WIDTH)
+    return np.sign(rng.random((n_classes, WIDTH)) - 0.5) / math.sqrt(WIDTH)
 
 
 def some_rows(rows: Ints, stride: int, rng: np.random.Generator) -> Ints:
@@ -64,16 +65,18 @@ class JointForestOracle:
         self.rows = np.flatnonzero(scores.sample.weight).astype(np.uint32)
         self.stride = min(8, max(1, round(len(self.rows) / ENOUGH)))
         self.grower = make_grower(forest, scores, self.stride)
+        self.cells = aligned((len(self.rows), WIDTH + 1), np.float32)
         self.rng = np.random.default_rng(scores.sample.seed)
         self.trees: list[Cells] = []
         self.values = [np.empty((0, scores.H.shape[1]))]
 
-    def grow(self, residual: Floats) -> Ints:
+    def grow(self) -> Ints:
         """Choose the splits, and return each row's leaf."""
 
         def attempt(rows: Ints, phase: int | None, at_random: bool) -> Cells:
-            sketched, weight = sketch(residual[rows], self.rng), self.scores.sample.weight[rows]
-            return self.grower.splits(rows, sketched, weight, phase, at_random)
+            onto = projection(self.scores.H.shape[1], self.rng)
+            self.scores.sketch(rows, onto, self.grower.wide.unit, self.cells)
+            return self.grower.splits(rows, self.cells, phase, at_random)
 
         rows = some_rows(self.rows, self.stride, self.rng)
         self.splits = attempt(rows, len(self.trees) % 4, bool(self.forest.random_thresholds))
@@ -85,7 +88,7 @@ class JointForestOracle:
         if not self.trees and (constant := constant_round(self.scores)):
             self.splits, self.round = np.empty(0, SPLIT_RECORD), constant
             return constant
-        leaf, l2 = self.grow(residual), float(self.forest.l2)
+        leaf, l2 = self.grow(), float(self.forest.l2)
         leaves = Round(None, None, leaf, len(self.splits) + 1, False, l2, newton=True)
         sums = self.scores.by_part(leaves)
         bend = sums.curvature + 2 * l2 + 1e-6 * sums.mass[:, None] + 1e-300

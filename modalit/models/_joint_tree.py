@@ -10,7 +10,7 @@ from modalit._boosting.joint_scores import JointScores
 from modalit._boosting.protocol import Round
 from modalit._kernels.lanes import aligned
 from modalit._kernels.splits import Test, partition, read_test
-from modalit._kernels.wide_scan import WIDTH, best_column, make_cells, make_wide
+from modalit._kernels.wide_scan import WIDTH, best_column, make_wide
 from modalit.models._joint_model import constant_round, first_fields, to_frequencies
 from modalit.models._joint_tree_model import JointTreeModel
 from modalit.models._splitting import Offer
@@ -24,16 +24,17 @@ class SplitFinder:
 
     def __init__(self, tree: Tree, scores: JointScores) -> None:
         binary, K = tree.start(scores.sample), scores.H.shape[1]
-        self.bins, self.weight = binary.bins, scores._weight
-        self.wide = make_wide(self.bins, self.weight, min(binary.min_mass, scores.total / 2 / K))
-        self.cells = aligned((len(self.weight), WIDTH + 1), np.float32)
+        self.bins, self.scores, weight = binary.bins, scores, scores.sample.weight
+        self.wide = make_wide(self.bins, weight, min(binary.min_mass, scores.total / 2 / K))
+        self.cells = aligned((len(weight), WIDTH + 1), np.float32)
 
     def find(self, rows: Ints, residual: Floats) -> tuple[Test | None, float]:
         """The test, if any gains, and what it adds to the gain of a constant."""
-        inside, passes = residual[rows], self.wide.trial.copy()
-        heaviest = np.argsort(-(inside**2).sum(axis=0), kind="stable")[:WIDTH]
-        self.cells[rows] = make_cells(self.wide, inside[:, heaviest], self.weight[rows])
-        rows = rows.astype(np.uint32)
+        squares, passes = (residual[rows] ** 2).sum(axis=0), self.wide.trial.copy()
+        heaviest = np.argsort(np.argsort(-squares, kind="stable"))[:, None] == np.arange(WIDTH)
+        cells, rows = aligned((len(rows), WIDTH + 1), np.float32), rows.astype(np.uint32)
+        self.scores.sketch(rows, heaviest * 1.0, self.wide.unit, cells)
+        self.cells[rows] = cells
         column, gain = best_column(self.bins, self.wide, self.cells, rows, False, passes)
         return None if column < 0 else read_test(self.bins.grid, column, passes), gain / 2
 
