@@ -1,6 +1,6 @@
 """A score for every class on every training row, and the sums that the booster takes over them.
 
-From the chapter book/classes/theorem.md (fingerprint 9db062fe).
+From the chapter book/classes/theorem.md (fingerprint 69a21826).
 """
 
 from collections.abc import Callable, Iterable

@@ -1,6 +1,6 @@
 """The joint forest's short cut under the log loss: keep probabilities, and multiply them.
 
-From the chapter book/classes/trees.md (fingerprint cac8bd63).
+From the chapter book/classes/trees.md (fingerprint ee229193).
 """
 
 from typing import Any

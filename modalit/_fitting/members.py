@@ -1,6 +1,6 @@
 """From the classifier's options to a learner, and the members of the default blend.
 
-From the chapter book/practice/blend.md (fingerprint 28507bf3).
+From the chapter book/practice/blend.md (fingerprint 8b198023).
 """
 
 from typing import Any
@@ -32,18 +32,7 @@ def is_tiny(task: Task) -> bool:
     return len(task.labels) < 100 and len(merged(task).labels) < 20
 
 
-def joint_members(task: Task, rounds: int) -> dict[str, tuple[str, Booster]]:
-    """One tree serves every class, so it needs more leaves."""
-    greedy = Forest(32, min_samples_leaf=5, max_features=0.25)
-    random = Forest(128, min_samples_leaf=2, max_features=0.5, random_thresholds=True)
-    return {
-        "greedy": ("greedy forest", Booster(greedy, min(rounds, 200), 0.1)),
-        "random": ("randomised forest", Booster(random, min(rounds, 150), 0.15)),
-        "linear": ("linear", Booster(Linear(), 14 if task.stop_early else 6)),
-    }
-
-
-def default_members(task: Task, joint: bool = False) -> dict[str, Booster]:
+def default_members(task: Task) -> dict[str, Booster]:
     """Members that fail in different ways, and fewer of them as the table grows."""
     if is_tiny(task):
         return {"forest": Booster(Forest(min_samples_leaf=1))}
@@ -62,9 +51,33 @@ def default_members(task: Task, joint: bool = False) -> dict[str, Booster]:
         "bumps": ("bumps", Booster(Bumps())),
         "neighbours": ("neighbours", Booster(Neighbors())),
     }
-    if joint:
-        candidates |= joint_members(task, rounds)
     return dict(candidates[key] for key in size.members.split())
+
+
+def joint_members(task: Task) -> dict[str, Booster]:
+    """The same members, set for one booster over all classes."""
+    members, (m, width) = default_members(task), task.sample.X.shape
+    if is_tiny(task):
+        return members
+    leaves = int(np.clip(min(m // 16, m * len(task.classes) // 1600), 24, 256))
+    greedy = Forest(leaves, 255, 5, 24 / leaves, max_features=min(-(-width // 4), 60))
+    leaves = int(np.clip(m // 16, 24, 256 if m >= 5000 else 128))
+    random = Forest(leaves, 255, 3, 0.05, min(width - width // 5, 40), random_thresholds=True)
+    slow = greedy.max_leaves > 100
+    tuned = {  # each with its most rounds, its rounds without early stopping, and its rate
+        "greedy forest": (greedy, 300, 100 if slow else 50, 0.05 if slow else 0.1),
+        "randomised forest": (random, 200 if slow else 150, 50, 0.06 if slow else 0.08),
+        "forest": (greedy, 250, 250, 0.1),
+        "linear": (Linear(), 14, 6, None),
+        "bumps": (Bumps(), 16 if m >= 5000 else 24, 6, None),
+        "neighbours": (Neighbors(), 14, 5, None),
+    }
+    names = [*members, *["neighbours"] * ("bumps" in members)]
+    return {
+        name: Booster(architecture, most if task.stop_early else fixed, rate)
+        for name, (architecture, most, fixed, rate) in tuned.items()
+        if name in names
+    }
 
 
 ARCHITECTURES = {
@@ -129,7 +142,8 @@ def kind_for(task: Task, architecture: Any, multiclass: str) -> type[Single]:
         raise ValueError(
             f"multiclass='joint' works with {only}. Choose one of those, or multiclass='ovr'."
         )
-    return OneVsRest if only or multiclass == "ovr" else Joint
+    apart = multiclass == "auto" and type(architecture) is Bumps and len(task.classes) <= 12
+    return OneVsRest if only or apart or multiclass == "ovr" else Joint
 
 
 def learner_for(
@@ -144,7 +158,8 @@ def learner_for(
     if not is_blend(model):
         return learner(Booster(model))
     if model.members is None:
-        members = default_members(task, kind_for(task, Forest(), multiclass) is Joint)
+        is_joint = kind_for(task, Forest(), multiclass) is Joint
+        members = (joint_members if is_joint else default_members)(task)
     else:
         members = given_members(model.members)
     return Blended({name: learner(own) for name, own in members.items()})

@@ -1,6 +1,6 @@
 """More than two classes: one booster for each, against the rest.
 
-From the chapter book/practice/classifier.md (fingerprint 6140f598).
+From the chapter book/practice/classifier.md (fingerprint dd806cbe).
 """
 
 from collections.abc import Iterator, Sequence
@@ -23,6 +23,8 @@ def class_probabilities(loss: Loss, H: Floats) -> Floats:
     p = loss.inverse_link(H if H.ndim == 2 else H[:, None])
     if p.shape[1] == 1:
         return np.hstack([1 - p, p])
+    if hasattr(loss, "binary"):  # a joint loss, whose link gives a distribution
+        return p
     p = p + 1e-300  # a bounded link can give every class zero
     return p / p.sum(axis=1, keepdims=True)
 

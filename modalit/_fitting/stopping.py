@@ -1,6 +1,6 @@
 """Choose the number of rounds by the proper loss on rows that were held out.
 
-From the chapter book/practice/stopping.md (fingerprint 82d6f214).
+From the chapter book/practice/stopping.md (fingerprint 18289dc9).
 """
 
 from dataclasses import dataclass
@@ -66,14 +66,14 @@ class Trace(NamedTuple):
     """One fold's held-out loss and scores at each checkpoint that it reached."""
 
     risks: list[float]
-    scores: list[Floats]
+    scores: dict[int, Floats]
 
 
 def run_fold(task: Task, booster: Booster, fold: Fold, points: list[int]) -> Trace:
     """Boost without the held rows, until their loss has stopped falling."""
     weight, held = task.sample.weight, np.flatnonzero(fold.held)
     oracle, scores = booster.start(task.sample._fold(weight * fold.trains), task.labels)
-    rounds, trace, done = boost(oracle, scores, booster.rate), Trace([], []), 0
+    rounds, trace, done = boost(oracle, scores, booster.rate), Trace([], {}), 0
     weight = tempered(weight)[held] if weight[held].any() else np.ones(len(held))
     bounded = getattr(booster.architecture, "_validate_by_square_loss", False)
     patience = getattr(booster.architecture, "_patience", None)
@@ -84,7 +84,9 @@ def run_fold(task: Task, booster: Booster, fold: Fold, points: list[int]) -> Tra
             task.progress.tick()
         H = scores.H[held]
         trace.risks.append(float((weight * scores.objective.held_out_risk(held, H, bounded)).sum()))
-        trace.scores.append(H.astype(np.float32))
+        trace.scores[len(trace.risks) - 1] = H.astype(np.float32)
+        if len(trace.scores) > max(4, 2**22 // max(1, H.size)):
+            del trace.scores[max(trace.scores, key=lambda at: (trace.risks[at], at))]
         if done < point or out_of_patience(trace.risks, points, patience):
             break
     task.progress.expect(done - points[-1])
@@ -103,9 +105,10 @@ def agree(traces: list[Trace], folds: list[Fold], points: list[int]) -> Run:
     length = max(len(trace.risks) for trace in traces)
     total = sum(np.pad(trace.risks, (0, length - len(trace.risks)), "edge") for trace in traces)
     best = good_enough(np.asarray(total))
-    scores = np.zeros(folds[0].held.shape + traces[0].scores[0].shape[1:])
-    for fold, trace in zip(folds, traces, strict=True):
-        scores[fold.held] = trace.scores[min(best, len(trace.scores) - 1)]
+    kept = [trace.scores[min(trace.scores, key=lambda at: abs(at - best))] for trace in traces]
+    scores = np.zeros(folds[0].held.shape + kept[0].shape[1:])
+    for fold, H in zip(folds, kept, strict=True):
+        scores[fold.held] = H
     return Run(points[best], scores)
 
 

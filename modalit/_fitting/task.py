@@ -1,6 +1,6 @@
 """A classification task, and the folds that hold some of its rows out.
 
-From the chapter book/practice/stopping.md (fingerprint c121546f).
+From the chapter book/practice/stopping.md (fingerprint 549f7521).
 """
 
 from dataclasses import dataclass, field, replace
@@ -55,7 +55,8 @@ class Task:
         if self.given_folds is not None:
             return self.given_folds
         if every_row or not size.stop_by_tenth:
-            return deal(codes, size.folds, self.sample.seed)
+            is_large = len(codes) * len(self.classes) >= 200_000
+            return deal(codes, min(size.folds, 3 if is_large else 5), self.sample.seed)
         tenth = np.zeros(len(codes), bool)
         tenth[np.argsort(codes, kind="stable")[9::10]] = True
         return [Fold(~tenth, tenth)]

@@ -50,7 +50,7 @@ def make_wide(
 
 
 def make_basis(projection: Floats) -> Matrix:
-    """What each class adds to a cell, by a classes × `WIDTH` matrix, and then what a weight adds."""
+    """What each class adds to a cell, by a classes × `WIDTH` matrix, then what a weight adds."""
     basis = aligned((len(projection) + 1, WIDTH + 1), np.float32)
     basis[:-1, :-1], basis[-1, -1] = projection, 1
     return basis

@@ -1,6 +1,6 @@
 """The forest's oracle for many classes: one tree a round, with a vector in each leaf.
 
-From the chapter book/classes/trees.md (fingerprint 847d3b2e).
+From the chapter book/classes/trees.md (fingerprint 26da179d).
 """
 
 import math

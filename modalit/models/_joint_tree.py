@@ -1,6 +1,6 @@
 """The decision tree's oracle for many classes.
 
-From the chapter book/classes/trees.md (fingerprint 766ccd0e).
+From the chapter book/classes/trees.md (fingerprint 6b7cbb3d).
 """
 
 import numpy as np

@@ -19,15 +19,19 @@ from tests.benchmarks.record import RESULTS, record
 from tests.benchmarks.speed import build, seconds
 
 THREADS = 2
-LIMITS = {10: 12, 100: 20}  # seconds for one peer's fit, by the number of classes
-MOST_ROUNDS = 600
+MOST_ROUNDS = 500
 
 
 def make_table(rows, n_classes, seed):
     """The features behind the two-class table of `speed`, mixed at random for each class."""
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((rows, 28), np.float32)
-    curved = [X[:, 0] * X[:, 1], np.sin(2 * X[:, 2]), np.abs(X[:, 3]) - 0.8, (X[:, 4] > 0) * X[:, 5]]
+    curved = [
+        X[:, 0] * X[:, 1],
+        np.sin(2 * X[:, 2]),
+        np.abs(X[:, 3]) - 0.8,
+        (X[:, 4] > 0) * X[:, 5],
+    ]
     features = np.column_stack([*curved, X[:, 6:20] * np.linspace(0.6, 0.1, 14)])
     scores = 1.5 * features @ np.random.default_rng(0).normal(size=(18, n_classes))
     return X, (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
@@ -55,7 +59,6 @@ def fit_lightgbm(name, X, y, clock, rounds=MOST_ROUNDS):
         if clock.is_up():
             raise lightgbm.callback.EarlyStopException(state.iteration, [])
 
-    # Under LightGBM's own floor on a leaf's curvature, 0.001, its loss on many classes can diverge.
     model = build(name, rounds).set_params(reg_lambda=1.0).fit(X, y, callbacks=[callback])
 
     def stages(X):
@@ -131,27 +134,28 @@ def joint_forest(rounds):
     return ModaBoostClassifier(Forest(), n_rounds=rounds, multiclass="joint", **options)
 
 
-def race(n_classes, rows, names, goal=None):
-    """The time that each library needs to reach the best test log loss of LightGBM's 100 rounds."""
-    (X, y), (X_test, y_test) = make_table(rows, n_classes, 0), make_table(rows // 10, n_classes, 1)
-    for name in names:
+def race(n_classes, rows, goal_rounds, limit, goal=None):
+    """The time that each library needs to reach the best test log loss of LightGBM."""
+    (X, y), (X_test, y_test) = make_table(rows, n_classes, 0), make_table(rows // 5, n_classes, 1)
+    for name in ["LightGBM", "modalit", *list(FITS)[1:]]:
         if name == "modalit":
             joint_forest(3).fit(X[:5000], y[:5000]).predict_proba(X_test)
-            stages = joint_forest(MOST_ROUNDS).fit(X, y).staged_raw_score(X_test)
+            stages = joint_forest(5 * goal_rounds).fit(X, y).staged_raw_score(X_test)
             rounds, loss = first_at(losses_of(stages, y_test), goal)
             fit, model = seconds(joint_forest(rounds).fit, X, y)
             model.predict_proba(X_test[:1])
             predicting = seconds(model.predict_proba, X_test)[0]
         else:
             FITS[name](name, X[:5000], y[:5000], Clock(0))
-            clock = Clock(LIMITS[n_classes] if goal else np.inf)
-            stages, predict = FITS[name](name, X, y, clock, *([] if goal else [100]))
+            clock = Clock(limit if goal else np.inf)
+            stages, predict = FITS[name](name, X, y, clock, *([] if goal else [goal_rounds]))
             losses = losses_of(stages(X_test), y_test)
             goal = goal or min(losses := list(losses))
             rounds, loss = first_at(losses, goal)
             predict(X_test[:1], rounds)
             fit, predicting = clock.ends[rounds - 1], seconds(predict, X_test, rounds)[0]
         run = {"measure": "race", "classes": n_classes, "method": name, "rounds": rounds}
+        run |= {"goal": goal, "goal_rounds": goal_rounds, "limit": limit}
         yield run | {"fit": fit, "predict": predicting, "log_loss": loss, "reached": loss <= goal}
 
 
@@ -171,7 +175,9 @@ def extra_trees(task, threads):
 def xgboost_vector_leaves(task, threads):
     from xgboost import XGBClassifier
 
-    model = XGBClassifier(multi_strategy="multi_output_tree", random_state=task.seed, n_jobs=threads)
+    model = XGBClassifier(
+        multi_strategy="multi_output_tree", random_state=task.seed, n_jobs=threads
+    )
     return {"proba": model.fit(task.X_train, task.y_seen).predict_proba(task.X_test)}
 
 
@@ -197,27 +203,34 @@ def tables(names, seeds):
     return [{"measure": "tables"} | run for run in accuracy.run(methods, names, seeds)]
 
 
-def parts(small):
-    rows, everyone = 5000 if small else 100_000, [*FITS, "modalit"]
-    many = [name for name in keel.TUNING + keel.REPORTING if keel.read_table(name)[1].max() > 1]
-    return {
-        "ten": lambda: race(10, rows, everyone),
-        "hundred": lambda: race(100, rows, everyone),
-        "letter": lambda: letter(520 if small else 16_000),
-        "tables": lambda: tables(["vehicle"] if small else many, [0] if small else [0, 1]),
-    }
+def with_many_classes():
+    return [name for name in keel.TUNING + keel.REPORTING if keel.read_table(name)[1].max() > 1]
 
 
-def run(chosen, path, small=False):
-    """Record these parts, and keep what the file has of the others."""
-    runs = json.loads(path.read_text())["runs"] if path.exists() else []
-    for part in chosen:
+PARTS = {
+    "ten": lambda: race(10, 100_000, goal_rounds=100, limit=12),
+    "hundred": lambda: race(100, 100_000, goal_rounds=50, limit=28),
+    "letter": lambda: letter(16_000),
+    "tables": lambda: tables(with_many_classes(), [0, 1]),
+}
+SMALL = {"ten": lambda: race(10, 1000, 3, 0.01), "tables": lambda: tables(["vehicle"], [0])}
+
+
+def runs_of(parts):
+    for part, method in parts.items():
         with warnings.catch_warnings(action="ignore"):
-            found = [{"part": part} | run for run in parts(small)[part]()]
-        rounded = [{k: round(v, 5) if type(v) is float else v for k, v in r.items()} for r in found]
-        runs = [run for run in runs if run["part"] != part] + rounded
-        record(path, runs)
+            for run in method():
+                rounded = {k: round(v, 5) if type(v) is float else v for k, v in run.items()}
+                yield {"part": part} | rounded
+
+
+def run(small):
+    return list(runs_of(SMALL if small else PARTS))
 
 
 if __name__ == "__main__":
-    run(sys.argv[1:] or parts(False), RESULTS / "classes.json")
+    chosen, path = {part: PARTS[part] for part in sys.argv[1:]}, RESULTS / "classes.json"
+    runs = json.loads(path.read_text())["runs"] if path.exists() else []
+    runs = [run for run in runs if run["part"] not in chosen]
+    for found in runs_of(chosen):
+        record(path, runs := [*runs, found])
