@@ -73,9 +73,16 @@ def draw(bar: Bar, full: float) -> str:
         f"left:{low:.1f}%;width:{high - low:.1f}%;top:3px;height:2px;background:currentColor",
     ]
     inside = "".join(f'<div style="position:absolute;{mark}"></div>' for mark in marks)
-    return (
-        f'{escape(str(bar))}<div style="position:relative;height:8px;min-width:3em">{inside}</div>'
-    )
+    figure = f'<div style="white-space:nowrap">{escape(str(bar))}</div>'
+    return f'{figure}<div style="position:relative;height:8px;min-width:3em">{inside}</div>'
+
+
+def cell_html(cell: str | int | Bar, full: float) -> str:
+    """Only a long name may break inside a word."""
+    if isinstance(cell, Bar):
+        return draw(cell, full)
+    text = escape(written(cell))
+    return f'<div style="overflow-wrap:anywhere">{text}</div>' if len(written(cell)) > 12 else text
 
 
 def table_html(section: Section) -> str:
@@ -84,7 +91,6 @@ def table_html(section: Section) -> str:
     full = 1.0 if full > 0.5 else full
     styles = [
         f"{CELL};text-align:{'right' if isinstance(cell, int) else 'left'}"
-        + (";overflow-wrap:anywhere" if isinstance(cell, str) else "")
         + (f";width:{30 if len(bars) == len(section.rows) else 22}%" * isinstance(cell, Bar))
         for cell in section.rows[0]
     ]
@@ -94,11 +100,12 @@ def table_html(section: Section) -> str:
     )
     lines = [f'<tr style="background:none;border-bottom:1px solid {RULE}">{head}</tr>']
     for row in section.rows:
-        cells = (draw(c, full) if isinstance(c, Bar) else escape(written(c)) for c in row)
+        cells = (cell_html(cell, full) for cell in row)
         line = "".join(f'<td style="{s}">{c}</td>' for s, c in zip(styles, cells, strict=True))
         lines.append(f'<tr style="background:none;border:none">{line}</tr>')
     style = "display:table;table-layout:auto;width:100%;margin:0.3em 0 0;border-collapse:collapse"
-    return f'<table style="{style};color:inherit;font-size:0.9em">{"".join(lines)}</table>'
+    style += ";color:inherit;font-size:min(0.9em,3vw)"
+    return f'<table style="{style}">{"".join(lines)}</table>'
 
 
 def as_html(sections: Sequence[Section]) -> str:
