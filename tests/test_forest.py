@@ -6,10 +6,11 @@ from dataclasses import replace
 from itertools import islice
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.ensemble import GradientBoostingRegressor
 
-from modalit import datasets
+from modalit import ModaBoostClassifier, datasets
 from modalit._boosting.certificate import certified_fit
 from modalit._boosting.loop import boost
 from modalit._boosting.scores import Scores
@@ -240,3 +241,14 @@ def test_a_shortlist_without_a_split_does_not_end_the_fit():
     y[7] = 0  # the second column gains a little, and the first much, but its leaf is too light
     model, _ = fit(X, y, rounds=3, shortlist=1)
     assert {test.column for test in model.tests} == {1}
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_wide_category_of_noise_does_not_crowd_out_random_thresholds(n_classes):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=3000), "noise": rng.integers(100, size=3000)})
+    y = np.digitize(X.x + rng.normal(size=3000), [-0.5, 0.5][: n_classes - 1])
+    forest = Forest(8, random_thresholds=True)
+    clf = ModaBoostClassifier(forest, n_rounds=30, early_stopping=False, multiclass="joint")
+    clf.set_params(random_state=0).fit(X.astype({"noise": "category"}), y)
+    assert clf.feature_importances_[1] < 0.03

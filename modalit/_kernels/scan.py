@@ -144,8 +144,14 @@ def scan_numbers(
 
 
 @inner_kernel
-def scan_levels(sums: Cells, total: Any, search: Search, best: float, passes: Bools) -> float:
-    """Order the levels by mean residual, and try the sets at either end of that order."""
+def scan_levels(
+    sums: Cells, total: Any, search: Search, own: float, at_random: bool, best: float, passes: Bools
+) -> float:
+    """Order the levels by mean residual, and try the sets at either end of that order.
+
+    On pure noise the best set gains in proportion to the number of levels, and a random threshold
+    does not. So where it competes with those, its gain over `own` counts per degree of freedom.
+    """
     levels, means, count, mass = search.levels, search.values, 0, unpack(total)[1]
     has_missing = unpack(sums[0])[1] > 1e-12 * mass
     for b in range(len(sums) - 1):  # the last bin pools the rare levels, which no test names
@@ -165,6 +171,8 @@ def scan_levels(sums: Cells, total: Any, search: Search, best: float, passes: Bo
             # Of a set and its complement, name the lighter: other levels then join the heavier.
             value = worth(left, total, search.min_mass, search.damping)
             value *= 1 - 3 * search.rounding * heavier
+            if at_random and count > 2:
+                value = own + (value - own) / (count - 1)
             if value > best:
                 for b in range(len(sums)):
                     passes[b] = False
@@ -197,7 +205,7 @@ def scan_columns(
         j = columns[k]
         column = sums[grid.starts[j] : grid.starts[j + 1]]
         if grid.is_category[j]:
-            value = scan_levels(column, total, search, best, passes)
+            value = scan_levels(column, total, search, own, at_random, best, passes)
         else:
             value = scan_numbers(column, total, search, at_random, best, passes)
         if value > best:

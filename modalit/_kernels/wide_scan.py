@@ -148,7 +148,7 @@ def scan_numbers(
 
 @inner_kernel
 def scan_category(
-    sums: Matrix, total: Any, least: float, wide: Wide, best: float, passes: Bools
+    sums: Matrix, total: Any, least: float, wide: Wide, at_random: bool, best: float, passes: Bools
 ) -> float:
     """Order the levels along the direction in which one stands out most, as numbers would be."""
     search, levels, trial = wide.search, wide.levels[: len(sums)], wide.trial
@@ -163,12 +163,17 @@ def scan_category(
         excess = minus(load(sums, b), times(total, sums[b, -1] / last(total)))
         levels[b] = complex(sum_but_last(times(excess, direction)), sums[b, -1])
         both += levels[b]
-    if scan_levels(levels, both, search, 0.0, trial) <= 0:
+    if scan_levels(levels, both, search, 0.0, False, 0.0, trial) <= 0:
         return best
     left = minus(total, total)
     for b in range(len(sums)):
         left = plus(left, times(load(sums, b), trial[b]))
     value = worth(left, total, least, search.damping)
+    if at_random:  # per degree of freedom, as `scan_levels` explains
+        own, count = sum_but_last(times(total, total)) / (last(total) + search.damping), 0
+        for b in range(len(sums)):
+            count += levels[b].imag >= search.min_level
+        value = own + (value - own) / max(count - 1, 1)
     for b in range(len(sums) if value > best else 0):
         passes[b] = trial[b]
     return max(value, best)
@@ -200,7 +205,7 @@ def best_column(
             j = columns[done + k]
             sums = wide.sums[k * size : k * size + np.int64(starts[j + 1] - starts[j])]
             if bins.grid.is_category[j]:
-                value = scan_category(sums, total, least, wide, best, passes)
+                value = scan_category(sums, total, least, wide, at_random, best, passes)
             else:
                 share = uniform(search.state) if at_random else -1.0
                 value = scan_numbers(sums, total, least, damping, share, best, passes)

@@ -1,6 +1,6 @@
 """The forest: an oracle that returns to the root after each small tree.
 
-From the chapter book/practice/forest.md (fingerprint d098b894).
+From the chapter book/practice/forest.md (fingerprint 1a66600e).
 """
 
 import math
@@ -111,7 +111,7 @@ class Forest(Architecture):
         of those can split the leaf.
     random_thresholds : bool
         Try each numeric column only next to one random row of the leaf. The sum of such trees
-        is smoother.
+        is smoother. A category's gain is divided by its levels less one, or it would always win.
     shortlist : int or None
         For very wide tables: grow the trees on this many columns, chosen anew every ten trees.
         `max_features` then counts within them. None keeps all columns, as a joint forest does.
