@@ -31,7 +31,6 @@ dependencies:
   - dask-core
   - distributed
   - hypothesis
-  - import-linter
   - mypy
   - nbval>=0.11
   - onnx>=1.17
@@ -44,6 +43,7 @@ dependencies:
   - pip
   - pip:
       - nhanes==0.5.1
+      - import-linter
       - playwright
       - sphinx-mathjax-offline
       - sphinx-proof>=0.4

@@ -132,6 +132,12 @@ def test_a_bad_site_is_named_though_it_is_a_column(n_classes):
     assert (clf.label_quality_[y != true] < 0.5).mean() > 0.85
 
 
+def test_sources_invent_no_noise_where_the_labels_hold_no_pattern():
+    clf = quick().fit(X, np.random.default_rng(5).integers(2, size=600), source=np.arange(600) % 5)
+    assert clf.suspect_labels().empty and np.trace(clf.noise_matrix_) == 2
+    assert (clf.sources_.low == 0).all()
+
+
 def test_a_source_with_two_labels_borrows_from_the_pool():
     source = np.where(np.isin(np.arange(600), np.flatnonzero(Y == TRUE)[:2]), "new", "old")
     table = quick().fit(X, Y, source=source).sources_

@@ -1,16 +1,25 @@
 """Reasons not to trust a verdict on the labels, each with its cure.
 
-From the chapter book/labels/suspects.md (fingerprint ca79a5cb).
+From the chapter book/labels/suspects.md (fingerprint 49ed0cd0).
 """
+
+from dataclasses import replace
 
 import numpy as np
 
 from modalit._base.types import Floats, Ints, Matrix
+from modalit._fitting.channel import Evidence
 from modalit._fitting.task import Task
 from modalit._labels.seen import Seen
-from modalit._noise.rates import Rates
+from modalit._noise.rates import Rates, estimate_rates
 
-__all__ = ["basis_of", "doubts_about_folds", "doubts_about_rates", "doubts_about_weights"]
+__all__ = [
+    "basis_of",
+    "doubts_about_folds",
+    "doubts_about_rates",
+    "doubts_about_review",
+    "doubts_about_weights",
+]
 
 
 def nearest_rows(X: Matrix, probes: Ints, count: int) -> tuple[Ints, Floats]:
@@ -79,6 +88,26 @@ def doubts_about_rates(rates: Rates, seen: Seen, given: Floats) -> list[str]:
             "or get second opinions and use labels='votes'."
         ]
     return []
+
+
+def doubts_about_review(rates: Rates, evidence: Evidence, given: Floats) -> list[str]:
+    """The verified rows were the top suspects, and they pull a rate far from the labels' own."""
+    opinions, seen, _ = evidence
+    if not (seen.is_verified.any() and seen.has_one_vote_each):
+        return []
+    label, checked = seen.tally.indices % seen.n_classes, seen.is_verified
+    support = opinions.mean(axis=0)[label, np.arange(len(label))]
+    if np.mean(support[checked] < np.quantile(support[np.isin(label, label[checked])], 0.25)) < 0.6:
+        return []
+    alone = np.diag(estimate_rates(evidence._replace(seen=replace(seen, known=None)), given).flips)
+    k = int(np.argmax(gap := np.diag(rates.low) - alone))
+    if gap[k] < 0.05:
+        return []
+    return [
+        f"The verified rows are the top suspects, and fewer were wrong than expected. They bring a "
+        f"flip rate down from {1 - alone[k]:.0%} to {1 - rates.flips[k, k]:.0%}, which is too low "
+        "if mistakes are rarer on obvious cases. To count mistakes, verify rows drawn at random."
+    ]
 
 
 def doubts_about_weights(task: Task) -> list[str]:

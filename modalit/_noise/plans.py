@@ -1,6 +1,6 @@
 """From a task and what was seen of its rows to a fitted classifier.
 
-From the chapter book/labels/plans.md (fingerprint fabf72ba).
+From the chapter book/labels/plans.md (fingerprint 9667dd87).
 """
 
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from modalit._fitting.task import Task
 from modalit._labels.labels import posterior
 from modalit._labels.seen import Seen
 from modalit._noise.audit import Audit, audit_labels, true_class_table
-from modalit._noise.doubts import basis_of, doubts_about_rates
+from modalit._noise.doubts import basis_of, doubts_about_rates, doubts_about_review
 from modalit._noise.fitted import Fitted
 from modalit._noise.sources import Explanation, describe_sources, explain_labels
 from modalit._tables.sparse import without_marks
@@ -69,7 +69,10 @@ def judge(job: Job, found: Explanation, evidence: Evidence) -> Audit:
         rates=found.rates,
         sources=describe_sources(job.sources, found, evidence),
         basis=basis_of(job.seen, job.given),
-        doubts=tuple(doubts_about_rates(found.rates, job.seen, job.given)),
+        doubts=(
+            *doubts_about_rates(found.rates, job.seen, job.given),
+            *doubts_about_review(found.rates, evidence, job.given),
+        ),
     )
 
 

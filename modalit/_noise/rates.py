@@ -1,6 +1,6 @@
 """Estimate the flip rates, cautiously where the labels cannot tell noise from overlap.
 
-From the chapter book/labels/rates.md (fingerprint cdeb24be).
+From the chapter book/labels/rates.md (fingerprint a13f3c98).
 """
 
 from dataclasses import dataclass
@@ -25,6 +25,11 @@ class Rates:
     low: Floats
     high: Floats
     at_limit: bool = False  # the data would have more noise than the estimate can give
+
+    @property
+    def is_unknown(self) -> bool:
+        """Whether the labels said nothing of some rate."""
+        return bool((self.high - self.low == 1).any())
 
 
 class Curve(NamedTuple):

@@ -1,6 +1,6 @@
 """A flip matrix for each annotator or site, by expectation and maximisation.
 
-From the chapter book/labels/sources.md (fingerprint 8de97967).
+From the chapter book/labels/sources.md (fingerprint f3e3acd5).
 """
 
 from dataclasses import dataclass
@@ -52,7 +52,7 @@ def explain_labels(evidence: Evidence, given: Floats) -> Explanation:
     """Start from one matrix for everybody, and let the sources move apart."""
     rates, (opinions, seen, weight) = estimate_rates(evidence, given), evidence
     matrices = np.repeat(rates.flips[None], seen.n_sources, axis=0)
-    if seen.n_sources == 1 or not np.isnan(given).any():
+    if seen.n_sources == 1 or rates.is_unknown or not np.isnan(given).any():
         return Explanation(rates, matrices, fit_channel(evidence.thinned(), matrices))
     matrices = fill(given, 0.95 * matrices + 0.05 / seen.n_classes)  # EM never leaves a zero
     for _ in range(4):
@@ -83,7 +83,7 @@ def describe_sources(names: NDArray[Any], found: Explanation, evidence: Evidence
     mix /= mix.sum(axis=1, keepdims=True)
     accuracy = np.clip(np.einsum("sk,skk->s", mix, matrices), 0, 1)
     low, high = beta_interval(accuracy, seen.counts(weight * q**2).sum(axis=(1, 2)))
-    if seen.n_sources == 1:
+    if seen.n_sources == 1 or found.rates.is_unknown:
         low, high = mix @ np.diag(found.rates.low), mix @ np.diag(found.rates.high)
     labels = seen.tally.sum(axis=0).reshape(seen.n_sources, -1).sum(axis=1)
     return Sources(names, matrices, labels, np.array([accuracy, low, high]))
