@@ -7,6 +7,7 @@ when it is built, so that a fresh process holds one library alone.
 
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -16,15 +17,17 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.benchmarks.bandwidth import count_visits, measure_bandwidth
+
 LIBRARIES = ["modalit", "LightGBM", "LightGBM quantised", "XGBoost", "scikit-learn"]
 # rows, columns, whether it has gaps and a category, repeats
 CASES = {
-    "100,000 rows": (100_000, 28, False, 5),
-    "1,000,000 rows": (1_000_000, 28, False, 5),
-    "200 columns": (100_000, 200, False, 3),
-    "missing values and a category": (100_000, 28, True, 3),
+    "100,000 rows": (100_000, 28, False, 3),
+    "1,000,000 rows": (1_000_000, 28, False, 2),
+    "200 columns": (100_000, 200, False, 2),
+    "missing values and a category": (100_000, 28, True, 2),
 }
-WEIGHED = ["100,000 rows", "1,000,000 rows"]
+LARGEST = "1,000,000 rows"
 THREADS = 2
 ROOT = Path(__file__).parents[2]
 
@@ -133,6 +136,26 @@ def time_case(case, rows, columns, mixed, repeats, new_rows, trees):
                 "one_row": statistics.median(singles),
                 "log_loss": float(log_loss(y_new, proba)),
             }
+            if (case, library, repeat) == (LARGEST, "modalit", 0):
+                about = {"measure": "traffic", "case": case, "rows": rows, "columns": columns}
+                yield about | {"library": library} | count_visits(model.model_, X[:20_000])
+                yield from measure_bandwidth(megabytes=max(1, rows // 2000))
+
+
+def time_one_row(rows, trees, calls):
+    """Our `predict_proba` and LightGBM's raw booster, which skips scikit-learn's checks."""
+    X, y = make_table(rows, 28, False, seed=0)
+    ours, theirs = (build(library, trees).fit(X, y) for library in ("modalit", "LightGBM"))
+    methods = {
+        "modalit": ours.set_params(n_jobs=None).predict_proba,
+        "Booster.predict": theirs.booster_.predict,
+        "Booster.predict, one thread": lambda x: theirs.booster_.predict(x, num_threads=1),
+    }
+    for repeat in range(5):
+        for library, method in methods.items():
+            each = statistics.median(seconds(method, X[i : i + 1])[0] for i in range(calls))
+            about = {"measure": "one row", "case": "a NumPy row", "repeat": repeat}
+            yield about | {"library": library, "seconds": each}
 
 
 def peak_megabytes():
@@ -169,23 +192,78 @@ def weigh_case(case, rows, columns, trees):
             yield about | {"library": library} | json.loads(output.splitlines()[-1])
 
 
-SMALL_FIT = """
-import numpy as np
-from modalit import ModaBoostClassifier
-X = np.random.default_rng(0).normal(size=(300, 5))
-ModaBoostClassifier().fit(X, X[:, 0] * X[:, 1] > 0).predict_proba(X)
-"""
-
-
 def time_start(empty_cache):
-    """The whole life of a process that imports the package and fits the default to 300 rows."""
+    """The whole life of a process that runs the README's example."""
+    example = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)[0]
     with tempfile.TemporaryDirectory() as folder:
-        # The first process fills numba's cache and Python's, whatever the installer has left.
         cache = dict.fromkeys(["NUMBA_CACHE_DIR", "PYTHONPYCACHEPREFIX"], folder)
         cache = cache | {"PYTHONDONTWRITEBYTECODE": ""} if empty_cache else {}
-        for case in ["first fit", *["later fit"] * 3] if empty_cache else ["later fit"]:
-            elapsed, _ = seconds(lambda: in_fresh_process(SMALL_FIT, **cache))
+        if empty_cache:  # pip writes Python's bytecode as it installs
+            in_fresh_process("import modalit, sklearn.datasets, numba.np.arraymath", **cache)
+        for case in ["first run", *["later run"] * 3] if empty_cache else ["later run"]:
+            elapsed, _ = seconds(lambda: in_fresh_process(example, **cache))
             yield {"measure": "start", "case": case, "library": "modalit", "seconds": elapsed}
+
+
+def fit_sparse(library, folder, repeats):
+    from scipy.sparse import load_npz
+
+    if library == "LogisticRegression":
+        from sklearn.linear_model import LogisticRegression
+
+        model = LogisticRegression()
+    else:
+        from modalit import ModaBoostClassifier
+
+        model = ModaBoostClassifier(library, random_state=0, n_jobs=THREADS)
+    X, X_new = (load_npz(Path(folder, name)) for name in ("X.npz", "X_new.npz"))
+    y, y_new = (np.load(Path(folder, name)) for name in ("y.npy", "y_new.npy"))
+    model.fit(X[:1000], y[:1000])
+    flipped = y ^ (np.random.default_rng(0).random(len(y)) < 0.2)
+    for case, seen in {"clean": y, "20% flipped": flipped}.items():
+        for repeat in range(repeats):
+            fit, _ = seconds(model.fit, X, seen)
+            run = {"case": case, "repeat": repeat, "fit": fit}
+            run |= {"error": 1 - model.score(X_new, y_new), "peak": peak_megabytes()}
+            print(json.dumps(run))
+
+
+def time_sparse(rows, repeats, libraries=("LogisticRegression", "linear", "auto")):
+    from scipy.sparse import save_npz
+
+    from tests.benchmarks.text import make_text
+
+    X, y = make_text(rows * 3 // 2, 50_000, 52)
+    about = {"measure": "sparse", "rows": rows, "columns": 50_000, "entries": X.nnz / len(y)}
+    with tempfile.TemporaryDirectory() as folder:
+        for suffix, part in {"": slice(rows), "_new": slice(rows, None)}.items():
+            save_npz(Path(folder, f"X{suffix}.npz"), X[part], compressed=False)
+            np.save(Path(folder, f"y{suffix}.npy"), y[part])
+        for library in libraries:
+            call = f"fit_sparse({library!r}, {folder!r}, {repeats})"
+            output = in_fresh_process(f"from tests.benchmarks.speed import fit_sparse; {call}")
+            yield from (about | {"library": library} | json.loads(s) for s in output.splitlines())
+
+
+def time_cases(cases, small):
+    from threadpoolctl import threadpool_limits
+
+    shrink, trees = (100, 5) if small else (1, 100)
+    for library in LIBRARIES:
+        build(library)  # a limit on threads reaches only the libraries that are loaded
+    with threadpool_limits(THREADS):
+        for case in cases:
+            rows, columns, mixed, repeats = CASES[case]
+            sizes = rows // shrink, columns, mixed, 1 if small else repeats, 200_000 // shrink
+            yield from time_case(case, *sizes, trees)
+
+
+def other_shapes(small):
+    shrink = 100 if small else 1
+    yield from weigh_case(LARGEST, CASES[LARGEST][0] // shrink, CASES[LARGEST][1], trees=10)
+    yield from time_one_row(100_000 // shrink, 5 if small else 100, 1000 // shrink)
+    yield from time_sparse(1000, 1, ["auto"]) if small else time_sparse(100_000, 3)
+    yield from time_start(empty_cache=not small)
 
 
 def run(small: bool) -> list[dict]:
@@ -194,24 +272,18 @@ def run(small: bool) -> list[dict]:
     "time": "rows", "columns", "repeat"; the seconds to "fit" from the raw table, to "predict"
         the probabilities of 200,000 new rows, and of "one_row" (the median of 31); and the
         "log_loss" on the new rows. The case is a key of `CASES`.
+    "traffic": the "trees" of the largest fit, and how often they have "counted" and "parted" a row.
+    "bandwidth": the "bytes_per_second" at which two threads "read" or "copy" a large array.
     "memory": "rows", "columns"; the "peak" resident MiB of a fresh process that loads the table
-        and fits, and its peak "before" that fit, with the table and the library loaded and a
-        fit of 500 rows done. The case is one of `WEIGHED`.
-    "start": the "seconds" that a process takes to import modalit, fit the default classifier to
-        300 rows and predict. The case is "first fit", with nothing compiled, or "later fit".
+        and fits 10 trees, and its peak "before" that fit, with the table and the library loaded
+        and a fit of 500 rows done.
+    "one row": the median "seconds" of 1,000 calls.
+    "sparse": "rows", "columns", "entries" a row; the seconds to "fit", the "error" on clean new
+        rows, and the "peak" MiB so far of a process that holds one library.
+    "start": the "seconds" that a process takes to run the README's example. The case is
+        "first run", with nothing compiled, or "later run".
 
-    `small` only shows that all this still runs: a hundredth of the rows, 5 trees, no repeats,
-    one case weighed, and no first fit.
+    `small` only shows that all this still runs: a hundredth of the rows, few trees, no repeats,
+    and no first run.
     """
-    from threadpoolctl import threadpool_limits
-
-    shrink, trees, runs = (100, 5, []) if small else (1, 100, [])
-    for library in LIBRARIES:
-        build(library)  # a limit on threads reaches only the libraries that are loaded
-    with threadpool_limits(THREADS):
-        for case, (rows, columns, mixed, repeats) in CASES.items():
-            sizes = rows // shrink, columns, mixed, 1 if small else repeats, 200_000 // shrink
-            runs += time_case(case, *sizes, trees)
-    for case in WEIGHED[:1] if small else WEIGHED:
-        runs += weigh_case(case, CASES[case][0] // shrink, CASES[case][1], trees)
-    return [*runs, *time_start(empty_cache=not small)]
+    return [*time_cases(CASES, small), *other_shapes(small)]
