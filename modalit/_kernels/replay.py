@@ -60,7 +60,8 @@ def make_program(
 
 def share_lookups(steps: Ints, starts: Ints, fails: list[Ints]) -> Ints:
     """Give the steps without a mask their bits. Eight on one column of a tree share a table."""
-    waiting, tables = np.flatnonzero(steps[:, MASK] == 0), []
+    waiting = np.flatnonzero(steps[:, MASK] == 0)
+    tables: list[Ints] = []
     keys = zip(starts.searchsorted(waiting, "right"), steps[waiting, COLUMN], strict=True)
     latest: dict[tuple[int, int], tuple[int, int]] = {}  # its table, and the bits that are taken
     for k, key, verdicts in zip(waiting, keys, fails, strict=True):

@@ -1,6 +1,6 @@
 """A dense architecture on the fullest columns of a sparse table.
 
-From the chapter book/practice/sparse.md (fingerprint 60649fe8).
+From the chapter book/practice/sparse.md (fingerprint a348f39c).
 """
 
 from collections.abc import Iterator
@@ -38,7 +38,8 @@ class FullestModel(Model):
         return self.inner.terms(x[self.columns])
 
     def importances(self) -> Floats:
-        return np.bincount(self.columns, self.inner.importances(), len(self.schema.columns))
+        width = len(self.schema.columns)
+        return np.bincount(self.columns, self.inner.importances(), width).astype(float)
 
     def draw(self, ax: Any = None) -> Any:
         return self.inner.draw(ax)
