@@ -7,6 +7,7 @@ import json
 import sys
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
@@ -167,8 +168,8 @@ def default(multiclass):
     return method
 
 
-def extra_trees(task, threads):
-    trees = ExtraTreesClassifier(random_state=task.seed, n_jobs=threads)
+def extra_trees(task, threads, **options):
+    trees = ExtraTreesClassifier(random_state=task.seed, n_jobs=threads, **options)
     return {"proba": trees.fit(task.X_train, task.y_seen).predict_proba(task.X_test)}
 
 
@@ -181,17 +182,27 @@ def xgboost_vector_leaves(task, threads):
     return {"proba": model.fit(task.X_train, task.y_seen).predict_proba(task.X_test)}
 
 
-def letter(rows):
-    """Every method at its defaults, on 26 classes with a fifth of the training labels flipped."""
+def at_defaults():
+    default("auto")(keel.make_task("vehicle", "uniform", 0), THREADS)  # so that all is compiled
+    methods = {"modalit": default("auto"), "extra trees": extra_trees}
+    methods |= {name: peers.PEERS[name] for name in ("random forest", "LightGBM", "XGBoost")}
+    return methods | {"XGBoost, vector leaves": xgboost_vector_leaves, "CatBoost": peers.catboost}
+
+
+# Fully grown trees learn every flipped label, so extra trees also run with larger leaves.
+PRUNED = {
+    f"extra trees, leaves of {size}": partial(extra_trees, min_samples_leaf=size, max_features=0.5)
+    for size in (2, 3, 5)
+}
+
+
+def letter(methods, rows=16_000):
+    """Time and error on 26 classes with a fifth of the training labels flipped."""
     X, y = keel.read_table("letter")
     split = train_test_split(X, y, train_size=rows, test_size=rows // 4, stratify=y, random_state=0)
     (X_train, X_test, y_clean, y_test), rng = split, np.random.default_rng(0)
     y_seen = (y_clean + (rng.random(rows) < 0.2) * rng.integers(1, 26, rows)) % 26
     task = keel.Task(X_train, y_seen, y_clean, X_test, y_test, keel.flip_matrix("uniform", 26), 0)
-    default("auto")(keel.make_task("vehicle", "uniform", 0), THREADS)  # so that all is compiled
-    methods = {"modalit": default("auto"), "extra trees": extra_trees}
-    methods |= {name: peers.PEERS[name] for name in ("random forest", "LightGBM", "XGBoost")}
-    methods |= {"XGBoost, vector leaves": xgboost_vector_leaves, "CatBoost": peers.catboost}
     for name, method in methods.items():
         fit, answer = seconds(method, task, THREADS)
         yield {"measure": "letter", "method": name, "fit": fit} | accuracy.score(task, answer)
@@ -209,9 +220,10 @@ def with_many_classes():
 
 PARTS = {
     "ten": lambda: race(10, 100_000, goal_rounds=100, limit=12),
-    "hundred": lambda: race(100, 100_000, goal_rounds=50, limit=28),
-    "letter": lambda: letter(16_000),
-    "tables": lambda: tables(with_many_classes(), [0, 1]),
+    "hundred": lambda: race(100, 100_000, goal_rounds=40, limit=26),
+    "letter": lambda: letter(at_defaults()),
+    "pruned": lambda: letter(PRUNED),
+    "tables": lambda: tables(with_many_classes(), [0]),
 }
 SMALL = {"ten": lambda: race(10, 1000, 3, 0.01), "tables": lambda: tables(["vehicle"], [0])}
 
