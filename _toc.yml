@@ -41,6 +41,7 @@ parts:
       - file: book/classes/theorem
       - file: book/classes/trees
       - file: book/classes/steps
+      - file: book/classes/benchmark
   - caption: Wrong labels
     chapters:
       - file: book/labels/likelihood

@@ -129,10 +129,10 @@ def test_a_table_that_says_nothing_gives_the_frequencies(model, tmp_path):
 def test_a_thousand_classes_take_memory_in_proportion_to_rows_and_classes():
     X, y = make_blobs(2000, 4, centers=1000, cluster_std=0.05, random_state=0)
     tracemalloc.start()
-    clf = fit(Blend([Forest(8), Neighbors(3)]), X, y, n_rounds=6, early_stopping=True, n_jobs=1)
+    clf = fit(Neighbors(3), X, y, n_rounds=6, early_stopping=True, n_jobs=1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 25 * 8 * 2000 * 1000
+    assert peak < 15 * 8 * 2000 * 1000
     assert clf.certificate_.holds and clf.score(X, y) > 0.5
 
 

@@ -1,6 +1,6 @@
 """The joint forest's short cut under the log loss: keep probabilities, and multiply them.
 
-From the chapter book/classes/trees.md (fingerprint ee229193).
+From the chapter book/classes/trees.md (fingerprint 24481c63).
 """
 
 from typing import Any
@@ -34,11 +34,11 @@ class LeafScores(JointScores):
         self.move(Round(h=np.zeros((1, K)), part=np.zeros(m, np.uint32)), np.zeros(1))
 
     def move(self, round_: Round, leverage: Floats) -> None:
-        steps = leverage[:, None] * round_.h
+        steps = leverage[:, None] * np.asarray(round_.h)
         factors = padded(factors_of(steps))
 
         def move_block(rows: slice, _: Floats, leaf: Ints) -> tuple[float, float]:
-            odds = Odds(*(array[rows] for array in self.odds))
+            odds = Odds._make(array[rows] for array in self.odds)
             multiply(odds, factors, steps, leaf, self.H[rows])
             return -(odds.weight * np.log(odds.own * odds.scale)).sum(), (
                 odds.weight * odds.w
@@ -51,7 +51,7 @@ class LeafScores(JointScores):
         sketch_odds(self.odds, rows, make_basis(projection), unit, cells)
 
     def _sum_block(self, rows: Any, leaf: Ints, n_leaves: int) -> Floats:
-        K, odds = self.H.shape[1], Odds(*(array[rows] for array in self.odds))
+        K, odds = self.H.shape[1], Odds._make(array[rows] for array in self.odds)
         sums = aligned((n_leaves, 2, odds.others.shape[1]), float)
         own, totals = np.zeros((n_leaves, K, 2)), np.zeros((n_leaves, 2))
         sum_leaves(odds, leaf, sums, own, totals)
@@ -59,7 +59,7 @@ class LeafScores(JointScores):
         return np.hstack([own[..., 0] - p, own[..., 1] + np.maximum(p - square, 0), totals])
 
     def _ahead(self, rows: Any, h: Floats, part: Ints, leverage: Floats) -> tuple[Floats, Floats]:
-        odds = Odds(*(array[rows] for array in self.odds))
+        odds = Odds._make(array[rows] for array in self.odds)
         p, own = odds.others[:, : h.shape[1]].copy(), (np.arange(len(part)), odds.codes)
         p[own] = odds.own
         p *= factors_of(leverage[:, None] * h)[part]

@@ -1,6 +1,6 @@
 """The forest's oracle for many classes: one tree a round, with a vector in each leaf.
 
-From the chapter book/classes/trees.md (fingerprint 26da179d).
+From the chapter book/classes/trees.md (fingerprint aef74520).
 """
 
 import math
@@ -97,7 +97,7 @@ class JointForestOracle:
 
     def accept(self, leverage: Floats) -> None:
         self.trees.append(self.splits)
-        self.values.append(leverage[:, None] * self.round.h)
+        self.values.append(leverage[:, None] * np.asarray(self.round.h))
 
     def model(self) -> JointForestModel:
         splits = np.frombuffer(b"".join(tree.tobytes() for tree in self.trees), SPLIT_RECORD)

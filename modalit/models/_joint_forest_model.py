@@ -1,6 +1,6 @@
 """A fitted forest whose leaves hold a value for each class.
 
-From the chapter book/classes/trees.md (fingerprint 1040fef5).
+From the chapter book/classes/trees.md (fingerprint f085fafe).
 """
 
 from collections.abc import Iterator
@@ -39,8 +39,8 @@ class JointForestModel(JointModel):
         self._check(self.values, 2)
 
     def _with(self, values: Floats) -> ForestModel:
-        shape = self.tests, self.n_leaves, self.leaf, self.test, self.gain
-        return ForestModel(*self._binary, *shape, values)
+        shape: Any = self.tests, self.n_leaves, self.leaf, self.test, self.gain, values
+        return ForestModel(self.schema, self._binary, *shape)
 
     def _of_class(self, k: int) -> ForestModel:
         return self._with(self.values[:, k].copy())

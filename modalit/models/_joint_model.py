@@ -1,6 +1,6 @@
 """What every model with one score for each class has in common.
 
-From the chapter book/classes/trees.md (fingerprint b8ce63a4).
+From the chapter book/classes/trees.md (fingerprint b4e11ca7).
 """
 
 from abc import abstractmethod
@@ -33,14 +33,11 @@ def to_frequencies(scores: JointScores, round_: Round, p: Floats) -> Round:
 
 def constant_round(scores: JointScores) -> Round | None:
     """A first round that finds how common each class is, unless they are equally common."""
-    round_ = Round(part=np.zeros(len(scores.H), np.uint32), shrink=False)
-    round_ = to_frequencies(
-        scores, round_, scores.objective.loss.inverse_link(np.zeros_like(scores.H[:1]))
-    )
-    sums = scores.measure(round_)
-    return (
-        round_ if sums.correlation[0] ** 2 > 2 * scores.sample.least_gain * sums.mass[0] else None
-    )
+    m, K = scores.H.shape
+    everyone = Round(part=np.zeros(m, np.uint32), shrink=False)
+    round_ = to_frequencies(scores, everyone, np.full((1, K), 1 / K))
+    gain = scores.measure(round_).correlation[0] ** 2 / scores.total
+    return round_ if gain > 2 * scores.sample.least_gain else None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,9 +81,9 @@ class JointModel(Model):
         self._of_class(0)  # which checks the structure
 
     @property
-    def _binary(self) -> tuple[Any, Any]:
-        """The first fields of a model of two classes."""
-        return self.schema, self.loss.binary  # type: ignore[attr-defined]
+    def _binary(self) -> Any:
+        """Our loss in its form for two classes."""
+        return self.loss.binary  # type: ignore[attr-defined]
 
 
 def first_fields(scores: JointScores) -> tuple[Any, Any, tuple[str, ...]]:

@@ -1,7 +1,9 @@
 """The oracle of nearest neighbours for many classes.
 
-From the chapter book/classes/steps.md (fingerprint 2911b0f0).
+From the chapter book/classes/steps.md (fingerprint b73c2af6).
 """
+
+from typing import Any
 
 import numpy as np
 
@@ -45,5 +47,5 @@ class JointNeighborsOracle:
 
     def model(self) -> JointNeighborsModel:
         binary = self.regions.model()
-        fields = binary.design, binary.prototypes, binary.n_neighbors, self.coef.copy()
+        fields: Any = binary.design, binary.prototypes, binary.n_neighbors, self.coef.copy()
         return JointNeighborsModel(*first_fields(self.scores), *fields)

@@ -1,6 +1,6 @@
 """Leveraged nearest neighbours for many classes, as a fitted model.
 
-From the chapter book/classes/steps.md (fingerprint a9e9a09c).
+From the chapter book/classes/steps.md (fingerprint 8bc42a60).
 """
 
 from collections.abc import Iterator
@@ -34,8 +34,8 @@ class JointNeighborsModel(JointModel):
         self._check(self.coef, 2)
 
     def _with(self, coef: Floats) -> NeighborsModel:
-        fields = self.design, self.prototypes, self.n_neighbors, coef[None]
-        return NeighborsModel(*self._binary, *fields)
+        fields: Any = self.design, self.prototypes, self.n_neighbors, coef[None]
+        return NeighborsModel(self.schema, self._binary, *fields)
 
     def _of_class(self, k: int) -> NeighborsModel:
         return self._with(self.coef[:, k])

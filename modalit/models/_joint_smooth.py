@@ -1,7 +1,9 @@
 """The oracles of the linear model and of bumps for many classes: damped Newton steps.
 
-From the chapter book/classes/steps.md (fingerprint a7929c32).
+From the chapter book/classes/steps.md (fingerprint 42f9d98f).
 """
+
+from typing import Any
 
 import numpy as np
 
@@ -123,5 +125,5 @@ class JointBumpsOracle(MatrixOracle):
             pulls = heights * weights
             slopes += np.abs(pulls @ centres - pulls.sum(axis=1)[:, None] * centres).mean(axis=0)
         reliance = basis.design.by_column(np.asarray(slopes), sample.schema)
-        fields = basis.design, steps, centres, basis.sharpness, reliance
+        fields: Any = basis.design, steps, centres, basis.sharpness, reliance
         return JointBumpsModel(*first_fields(self.scores), *fields)

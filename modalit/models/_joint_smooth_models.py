@@ -1,6 +1,6 @@
 """Fitted models whose scores are fixed features times a matrix: the linear model and bumps.
 
-From the chapter book/classes/steps.md (fingerprint 1c4496e8).
+From the chapter book/classes/steps.md (fingerprint 24524b4e).
 """
 
 from abc import abstractmethod
@@ -51,7 +51,7 @@ class JointLinearModel(MatrixModel):
         return with_constant(self.design, X)
 
     def _of_class(self, k: int) -> LinearModel:
-        return LinearModel(*self._binary, self.design, self.steps[..., k])
+        return LinearModel(self.schema, self._binary, self.design, self.steps[..., k])
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -109,8 +109,8 @@ class JointBumpsModel(MatrixModel):
         return bumps(self.design.transform(X), self.centres, self.sharpness)
 
     def _of_class(self, k: int) -> BumpsModel:
-        fields = self.design, self.centres, self.sharpness, self.steps[..., k], self.reliance
-        return BumpsModel(*self._binary, *fields)
+        fields: Any = self.design, self.centres, self.sharpness, self.steps[..., k], self.reliance
+        return BumpsModel(self.schema, self._binary, *fields)
 
     def importances(self) -> Floats:
         return self.reliance

@@ -1,6 +1,6 @@
 """The decision tree's oracle for many classes.
 
-From the chapter book/classes/trees.md (fingerprint 6b7cbb3d).
+From the chapter book/classes/trees.md (fingerprint 5a4aec45).
 """
 
 import numpy as np
@@ -83,7 +83,7 @@ class JointTreeOracle:
         node = self.taken.node
         moved = self.unseen = [node] if self.taken.test is None else self.split(node)
         number = self.moves[-1][0] + 1 if self.moves else 0
-        steps = leverage[:, None] * self.round.h
+        steps = leverage[:, None] * np.asarray(self.round.h)
         self.moves += [(number, *move) for move in zip(moved, steps, strict=True)]
         if self.taken.test and len(self.leaves) == self.tree.max_leaves:  # no split may follow
             self.unseen = list(self.leaves)

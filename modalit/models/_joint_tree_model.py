@@ -1,6 +1,6 @@
 """A fitted decision tree whose nodes hold a score for each class.
 
-From the chapter book/classes/trees.md (fingerprint e2f6bbb6).
+From the chapter book/classes/trees.md (fingerprint e82c6348).
 """
 
 from collections.abc import Iterator
@@ -59,8 +59,8 @@ class JointTreeModel(JointModel):
         return scores
 
     def _with(self, values: Floats) -> TreeModel:
-        splits = self.tests, values[1:].reshape(-1, 2), self.gain, self.parents, self.weights
-        return TreeModel(*self._binary, float(values[0]), *splits)
+        splits: Any = self.tests, values[1:].reshape(-1, 2), self.gain, self.parents, self.weights
+        return TreeModel(self.schema, self._binary, float(values[0]), *splits)
 
     def _of_class(self, k: int) -> TreeModel:
         return self._with(self.values[:, k].copy())

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from tests.benchmarks import accuracy, effort, explain, ours, peers, speed
+from tests.benchmarks import accuracy, classes, effort, explain, ours, peers, speed
 from tests.benchmarks.keel import REPORTING, TUNING
 from tests.benchmarks.record import RESULTS, record
 
@@ -14,6 +14,7 @@ def parts(small):
         "peers": lambda: accuracy.run(peers.PEERS, tables, seeds),
         "accuracy": lambda: accuracy.run({"modalit": ours.default}, tables, seeds),
         "ablation": lambda: accuracy.run({"ablation": ours.ablation}, tables, [0]),
+        "classes": lambda: classes.run(small),
         "effort": lambda: effort.on_tables(tables) + effort.on_many_rows(500 if small else 10**6),
         "explain": lambda: explain.run(small),
         "speed": lambda: speed.run(small),

@@ -8,15 +8,27 @@ EDITS = {
         Edit("the surrogate lacks its half", "axis=-1) + 0.5", "axis=-1)", "the same surrogate"),
     ],
     "classes/theorem": [
-        Edit("a vector's size is too small", "np.sqrt(2 * np.einsum", "np.sqrt(0.1 * np.einsum", "keeps its promise"),
+        Edit(
+            "a vector's size is too small",
+            "np.sqrt(2 * np.einsum",
+            "np.sqrt(0.1 * np.einsum",
+            "keeps its promise",
+        ),
         Edit("the residual ignores the likelihood", "posterior(p, q) - p", "q - p", "are NumPy's"),
     ],
     "classes/trees": [
-        Edit("a leaf aims by its residual", "link(p + sums.residual / (sums.mass[:, None] + 1e-300)) - link(p)", "sums.residual", "Gini's tree"),
-        Edit("the factors are inverted", "np.exp(steps - steps.max(", "np.exp(-steps - steps.max(", "the same scores"),
+        Edit("the sketch is too long", "/ math.sqrt(WIDTH)", "/ 2", "right on average"),
+        Edit(
+            "the factors are too large", "np.exp(steps -", "np.exp(1.1 * steps -", "the same scores"
+        ),
     ],
     "classes/steps": [
-        Edit("the steps are negated", "else self.rotation @ steps", "else -steps", "the same coefficients"),
+        Edit(
+            "the steps are negated",
+            "else self.rotation @ steps",
+            "else -steps",
+            "the same coefficients",
+        ),
     ],
 }
 
