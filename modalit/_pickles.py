@@ -14,6 +14,7 @@ from typing import Any
 from modalit._estimator.classifier import ModaBoostClassifier
 from modalit._losses.custom import ProperLoss
 from modalit._losses.registry import LOSSES
+from modalit._losses.simplex import JointLogLoss, JointSquareLoss
 from modalit._storage.kinds import KINDS
 
 __all__ = ["blank", "install"]
@@ -22,6 +23,8 @@ __all__ = ["blank", "install"]
 CLASSES: dict[str, type] = {
     **KINDS,
     **{f"{name} loss": type(loss) for name, loss in LOSSES.items()},
+    "joint log loss": JointLogLoss,
+    "joint square loss": JointSquareLoss,
     "proper loss": ProperLoss,
     "classifier": ModaBoostClassifier,
 }
@@ -42,18 +45,28 @@ def blank(kind: str) -> Any:
     return object.__new__(CLASSES[kind])
 
 
+def without_caches(value: Any, state: Any) -> Any:
+    """What an object has cached is laid out for one release's kernels. It can be made again."""
+    if not isinstance(state, dict):
+        return state
+    cached = [n for n in state if isinstance(getattr(type(value), n, None), cached_property)]
+    return {name: item for name, item in state.items() if name not in cached}
+
+
 def by_kind(kind: str, value: Any) -> tuple[Any, ...]:
-    """Leave out what the object has cached: it can compute that again."""
-    state = value.__getstate__()
-    if isinstance(state, dict):
-        cached = [n for n in state if isinstance(getattr(type(value), n, None), cached_property)]
-        state = {name: item for name, item in state.items() if name not in cached}
-    return blank, (kind,), state
+    return blank, (kind,), without_caches(value, value.__getstate__())
+
+
+def set_state(value: Any, state: dict[str, Any]) -> None:
+    """Pickles of version 0.1 hold their caches."""
+    vars(value).update(without_caches(value, state))
 
 
 def install() -> None:
     for kind, cls in CLASSES.items():
         copyreg.pickle(cls, partial(by_kind, kind))
+        if not hasattr(cls, "__setstate__"):
+            cls.__setstate__ = set_state  # type: ignore[attr-defined]
     for name, kinds in MOVED.items():
         sys.modules[name] = alias = ModuleType(name)
         vars(alias).update({attribute: CLASSES[kind] for attribute, kind in kinds.items()})

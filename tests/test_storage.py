@@ -232,7 +232,7 @@ def test_the_limit_on_size(classifiers, path, monkeypatch):
         (pickle.dumps({"a": 1}), "not JSON"),
         (b'{"learner":{}}', "another format"),
         (b"[1]", "another format"),
-        (b'{"format":"modalit","version":2}', "newer.*Upgrade"),
+        (b'{"format":"modalit","version":99}', "newer.*Upgrade"),
         (b'{"format":"modalit","version":true}', "no version"),
         (b'{"format":"modalit","version":NaN}', "NaN is not JSON"),
         (b'{"format":"modalit","format":"modalit"}', "twice"),

@@ -47,7 +47,7 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
         The share of each step to take. None suits the architecture.
     early_stopping : bool or "auto", default "auto"
         Choose the rounds on held-out rows, then refit on every row. "auto" does so from 100 rows
-        up (20 for a blend), or when `X_val`, `cv` or `groups` is given.
+        up (20 for a blend), or when `X_val` is given.
     noise : (rho_0, rho_1), matrix or "estimate", optional
         The rates at which the first and the second class were flipped, or the matrix
         P[seen j | true i]. Probabilities and decisions then refer to the clean labels. With

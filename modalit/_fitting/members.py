@@ -1,6 +1,6 @@
 """From the classifier's options to a learner, and the members of the default blend.
 
-From the chapter book/practice/blend.md (fingerprint 8b198023).
+From the chapter book/practice/blend.md (fingerprint fa3b840c).
 """
 
 from typing import Any
@@ -125,10 +125,10 @@ def given_members(listed: Any) -> dict[str, Booster]:
 
 
 def stops_early(task: Task, model: Any, early_stopping: Any) -> bool:
-    """Left to us, it takes validation rows or the user's folds, or else rows to spare for ours."""
+    """Left to us, it takes validation rows, or else rows to spare for folds."""
     if early_stopping != "auto":
         return bool(early_stopping)
-    if task.validation is not None or task.given_folds is not None:
+    if task.validation is not None:
         return True
     return not is_tiny(task) if is_blend(model) else len(task.labels) >= 100
 

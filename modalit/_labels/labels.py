@@ -1,6 +1,6 @@
 """What is known of each row's class, in the form that a booster learns from.
 
-From the chapter book/labels/likelihood.md (fingerprint 8dcefd0a).
+From the chapter book/labels/likelihood.md (fingerprint c796744c).
 """
 
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from modalit._base.types import Floats, Ints
 __all__ = ["Labels", "posterior"]
 
 
-def posterior(p: Floats, L: Floats, axis: int = -1) -> Floats:
+def posterior(p: Floats, L: Floats | float, axis: int = -1) -> Floats:
     """Bayes' rule: the prior `p` times the likelihood `L`, scaled to sum to one."""
     joint = p * L
     return joint / np.maximum(joint.sum(axis, keepdims=True), 1e-300)

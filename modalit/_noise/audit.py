@@ -1,6 +1,6 @@
 """Judge each training label by what the models that never saw it expected.
 
-From the chapter book/labels/suspects.md (fingerprint 2582d130).
+From the chapter book/labels/suspects.md (fingerprint 5e1677bc).
 """
 
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from modalit._base.types import Bools, Floats, Ints
+from modalit._base.types import Bools, Floats, Ints, Matrix
 from modalit._labels.labels import posterior
 from modalit._labels.seen import Seen
 from modalit._noise.rates import Rates
@@ -27,7 +27,7 @@ class Audit:
     suggested: Ints  # the likeliest other label
     probability: Floats  # of the suggested label
     index: Any = None  # the user's pandas index, or None
-    posterior: Floats | None = None  # rows × classes, unless the four above say it all
+    posterior: Matrix | None = None  # rows × classes, unless the four above say it all
     verified: Bools | None = None
     rates: Rates | None = None
     sources: Sources | None = None
@@ -52,7 +52,7 @@ def audit_labels(clean: Floats, seen: Seen, matrices: Floats, impossible: Any = 
         np.where(has_label, q[rows, given], np.nan),
         others.argmax(axis=1),
         others.max(axis=1),
-        posterior=None if seen.n_classes == 2 and has_label.all() else q.round(10),
+        posterior=None if seen.n_classes == 2 and has_label.all() else q.astype(np.float32),
         verified=None if seen.known is None else seen.is_verified,
     )
 
@@ -60,7 +60,7 @@ def audit_labels(clean: Floats, seen: Seen, matrices: Floats, impossible: Any = 
 def true_class_table(audit: Audit, n_classes: int) -> Floats | None:
     """The posterior as rows × classes. Two classes need only the quality."""
     if audit.posterior is not None or n_classes > 2:
-        return audit.posterior
+        return None if audit.posterior is None else posterior(audit.posterior.astype(float), 1)
     both = np.column_stack([1 - audit.probability, audit.probability])
     return np.where(audit.given[:, None] == 0, both, both[:, ::-1])
 
@@ -70,7 +70,7 @@ def with_users_rows(audit: Audit, kept: Bools, index: Any) -> Audit:
     arrays = {k: v for k, v in vars(audit).items() if isinstance(v, np.ndarray)}
     for name, values in arrays.items():
         blank = {"b": False, "i": -1, "f": np.nan}[values.dtype.kind]
-        arrays[name] = np.full(kept.shape + values.shape[1:], blank)
+        arrays[name] = np.full(kept.shape + values.shape[1:], blank, values.dtype)
         arrays[name][kept] = values
     return replace(audit, index=index, **arrays)  # type: ignore[arg-type]
 

@@ -1,7 +1,8 @@
 """Bring the document of any released format up to the current one, from JSON to JSON.
 
-An option or field that has a default may be absent from a file, so adding one needs no step here.
-Renaming, dropping or reshaping one does: raise `VERSION`, and add the step to `STEPS`.
+An option or field that has a default may be absent from a file, so adding one needs no more than
+a higher `VERSION`, by which older releases know the file as newer. Renaming, dropping or reshaping
+one needs a step in `STEPS` that does the same to the document.
 """
 
 from collections.abc import Callable
@@ -14,8 +15,9 @@ __all__ = ["FORMAT", "VERSION", "upgrade"]
 
 Document = dict[str, Any]
 
-FORMAT, VERSION = "modalit", 1
-STEPS: dict[int, Callable[[Document], Document]] = {}  # from each version to the next
+FORMAT, VERSION = "modalit", 2
+# From each version to the next. Version 2 only adds to 1: kinds, options and packed arrays.
+STEPS: dict[int, Callable[[Document], Document]] = {1: dict}
 
 
 def upgrade(document: Any) -> Document:

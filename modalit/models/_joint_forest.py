@@ -1,6 +1,6 @@
 """The forest's oracle for many classes: one tree a round, with a vector in each leaf.
 
-From the chapter book/classes/trees.md (fingerprint aef74520).
+From the chapter book/classes/trees.md (fingerprint 1e3013e8).
 """
 
 import math
@@ -9,7 +9,7 @@ from numbers import Integral
 import numpy as np
 
 from modalit._base.types import Floats, Ints
-from modalit._boosting.joint_scores import JointScores
+from modalit._boosting.joint_scores import JointScores, size_of_vectors
 from modalit._boosting.protocol import Round
 from modalit._kernels.growth import SPLIT_RECORD, read_tests
 from modalit._kernels.histograms import Cells
@@ -68,7 +68,7 @@ class JointForestOracle:
         self.cells = aligned((len(self.rows), WIDTH + 1), np.float32)
         self.rng = np.random.default_rng(scores.sample.seed)
         self.trees: list[Cells] = []
-        self.values = [np.empty((0, scores.H.shape[1]))]
+        self.notches, self.scales = [np.empty((0, scores.H.shape[1]), np.int16)], [np.empty(0)]
 
     def grow(self) -> Ints:
         """Choose the splits, and return each row's leaf."""
@@ -86,18 +86,24 @@ class JointForestOracle:
 
     def propose(self, residual: Floats) -> Round:
         if not self.trees and (constant := constant_round(self.scores)):
-            self.splits, self.round = np.empty(0, SPLIT_RECORD), constant
-            return constant
+            self.splits = np.empty(0, SPLIT_RECORD)
+            return self.notched(constant, np.asarray(constant.h), 32767)
         leaf, l2 = self.grow(), float(self.forest.l2)
         leaves = Round(None, None, leaf, len(self.splits) + 1, False, l2, newton=True)
         sums = self.scores.by_part(leaves)
         bend = sums.curvature + 2 * l2 + 1e-6 * sums.mass[:, None] + 1e-300
-        self.round = along(leaves, sums.residual / bend)
-        return self.round
+        return self.notched(leaves, sums.residual / bend, 127)
+
+    def notched(self, round_: Round, vectors: Floats, most: int) -> Round:
+        """Any direction keeps its promise, so take one of whole numbers, which is small to save."""
+        notches = np.rint(most * vectors / (np.abs(vectors).max(axis=1, keepdims=True) + 1e-300))
+        self.notches.append(notches.astype(np.int16))
+        self.unit = 1 / np.maximum(size_of_vectors(notches), 1e-9)
+        return along(round_, notches)
 
     def accept(self, leverage: Floats) -> None:
         self.trees.append(self.splits)
-        self.values.append(leverage[:, None] * np.asarray(self.round.h))
+        self.scales.append(leverage * self.unit)
 
     def model(self) -> JointForestModel:
         splits = np.frombuffer(b"".join(tree.tobytes() for tree in self.trees), SPLIT_RECORD)
@@ -109,5 +115,6 @@ class JointForestOracle:
             leaf=splits["leaf"].astype(np.int64),
             test=test,
             gain=splits["gain"] * self.stride / 2,
-            values=np.vstack(self.values),
+            notches=np.vstack(self.notches[: len(self.scales)]),
+            scale=np.concatenate(self.scales),
         )

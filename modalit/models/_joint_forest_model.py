@@ -1,6 +1,6 @@
 """A fitted forest whose leaves hold a value for each class.
 
-From the chapter book/classes/trees.md (fingerprint f085fafe).
+From the chapter book/classes/trees.md (fingerprint a9ae9f44).
 """
 
 from collections.abc import Iterator
@@ -26,17 +26,24 @@ __all__ = ["JointForestModel"]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class JointForestModel(JointModel):
-    """The fields of `ForestModel`, except that `values` is leaves × classes."""
+    """The fields of `ForestModel`, except that each leaf's values are `scale` times `notches`."""
 
     tests: tuple[Test, ...]
     n_leaves: Ints
     leaf: Ints
     test: Ints
     gain: Floats
-    values: Floats
+    notches: Ints  # leaves × classes
+    scale: Floats  # one for each leaf
 
     def __post_init__(self) -> None:
+        if self.notches.ndim != 2 or self.scale.shape != self.notches.shape[:1]:
+            raise ValueError("A joint forest needs a scale and a row of notches for each leaf.")
         self._check(self.values, 2)
+
+    @cached_property
+    def values(self) -> Floats:
+        return self.scale[:, None] * self.notches
 
     def _with(self, values: Floats) -> ForestModel:
         shape: Any = self.tests, self.n_leaves, self.leaf, self.test, self.gain, values

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from tests.benchmarks import accuracy, classes, effort, explain, ours, peers, speed
+from tests.benchmarks import accuracy, classes, effort, explain, ours, peers, speed, larger, realistic
 from tests.benchmarks.keel import REPORTING, TUNING
 from tests.benchmarks.record import RESULTS, record
 
@@ -17,6 +17,8 @@ def parts(small):
         "classes": lambda: classes.run(small),
         "effort": lambda: effort.on_tables(tables) + effort.on_many_rows(500 if small else 10**6),
         "explain": lambda: explain.run(small),
+        "larger": lambda: larger.run(small),
+        "realistic": lambda: realistic.run(small),
         "speed": lambda: speed.run(small),
     }
 

@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import sympy as sp
+from sklearn.model_selection import KFold
 
 from modalit import ModaBoostClassifier, ProperLoss
 from modalit._storage.upgrade import VERSION
 from modalit.models import Blend, Forest, Tree
+from modalit.models._bumps import Bumps
 
 FOLDER = Path(__file__).parent
 
@@ -34,6 +36,8 @@ def fitted_classifiers():
     """Each architecture, each built-in loss, a custom loss and three classes, by file name."""
     X, score = table(60)
     two, three = np.where(score > 9, "yes", "no"), np.digitize(score, [7, 12])
+    votes = pd.DataFrame({"first": two, "second": np.where(score > 8, "yes", "no")}, X.index)
+    votes.iloc[::3, 0] = None
     u = sp.Symbol("u")
     spherical = ProperLoss.from_bayes_risk(1 - sp.sqrt(u**2 + (1 - u) ** 2))
     cases = {
@@ -48,6 +52,12 @@ def fitted_classifiers():
         "custom-loss": ({"model": "tree", "loss": spherical}, two),
         "three-classes": ({"model": "adt"}, three),
         "three-classes-auto": ({"noise": 0.85 * np.eye(3) + 0.05}, three),
+        **{
+            f"joint-{model}": ({"model": model, "multiclass": "joint"}, three)
+            for model in ("linear", "tree", "knn", "forest")
+        },
+        "joint-bumps": ({"model": Bumps(), "multiclass": "joint", "loss": "square"}, three),
+        "votes": ({"labels": "votes", "cv": KFold(3), "class_weight": {"yes": 2.0}}, votes),
     }
     return {
         name: ModaBoostClassifier(n_rounds=5, random_state=0, n_jobs=1, **options).fit(X, y)
