@@ -367,7 +367,8 @@ def test_a_model_that_has_lost_its_steps_is_refused(model, kept, path):
             file.from_document(damaged)
 
 
-@pytest.mark.parametrize("name", NAMES)
+# Joint neighbours store only the sum of their steps, so they have no rounds to count.
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "joint-knn"])
 def test_a_certificate_that_has_lost_a_round_is_refused(name):
     damaged = document(name)
     for field in "risk", "promised", "edge", "compliance", "mean_weight":

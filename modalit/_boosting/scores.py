@@ -1,6 +1,6 @@
 """The scores of the training rows, and the sums that the booster takes over them.
 
-From the chapter book/appendix/scores.md (fingerprint c599d794).
+From the chapter book/appendix/scores.md (fingerprint 49446c7a).
 """
 
 from collections.abc import Callable
@@ -34,10 +34,11 @@ class Scores:
     """H on every row, starting from zero, and the risk and residuals that follow from it."""
 
     def __init__(self, sample: Sample, y: Floats | Objective) -> None:
-        if not hasattr(y, "terms"):
-            y = np.require(y, float, ["C", "W"])
-            y = (Objective if np.isin(y, [0, 1]).all() else SoftTarget)(sample.loss, y)
         self.objective: Any = y
+        if not hasattr(y, "terms"):
+            target = np.require(self.objective, float, ["C", "W"])
+            kind = Objective if np.isin(target, [0, 1]).all() else SoftTarget
+            self.objective = kind(sample.loss, target)
         self.sample, self.loss, self.y = sample, sample.loss, self.objective.y
         self._weight = np.require(sample.weight, float, ["C", "W"])
         self.total = float(self._weight.sum())

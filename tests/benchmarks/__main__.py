@@ -3,7 +3,17 @@
 import argparse
 from pathlib import Path
 
-from tests.benchmarks import accuracy, classes, effort, explain, ours, peers, speed, larger, realistic
+from tests.benchmarks import (
+    accuracy,
+    classes,
+    effort,
+    explain,
+    larger,
+    ours,
+    peers,
+    realistic,
+    speed,
+)
 from tests.benchmarks.keel import REPORTING, TUNING
 from tests.benchmarks.record import RESULTS, record
 
