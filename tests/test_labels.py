@@ -18,6 +18,8 @@ from sklearn.preprocessing import StandardScaler
 import modalit
 from modalit import ModaBoostClassifier
 from modalit._estimator.reading import read_job, read_seen
+from modalit._fitting.channel import Evidence
+from modalit._labels.seen import Seen
 from modalit._storage.cv import SPLITTERS
 
 pytestmark = pytest.mark.filterwarnings("ignore:An estimated flip rate")
@@ -345,3 +347,35 @@ SOFT = np.eye(2)[TRUE] * 0.8 + 0.1
 def test_malformed_input_is_named(options, y, more, message):
     with pytest.raises(ValueError, match=message):
         quick(**options).fit(X, y, **more)
+
+
+def test_validation_labels_are_as_noisy_as_the_training_labels():
+    (X, true, spoil), (X_val, true_val, spoil_val) = world(m=1500), world(m=1000, seed=1)
+    clf = quick("forest", noise=(0, "estimate"))
+    clf.fit(X, spoil(0.6 * true), X_val=X_val, y_val=spoil_val(0.6 * true_val))
+    assert clf.score(X_val, true_val) > 0.88
+
+
+def test_groups_that_agree_only_because_a_class_is_rare_count_in_full():
+    rare, months = np.arange(600) % 100 == 7, np.arange(600) // 50
+    for y, count in [(rare, 600), (months % 2, 12)]:
+        job = read_job(quick(noise="estimate"), X, y, np.ones(600), groups=months)
+        assert job.evidence_weight().sum() == pytest.approx(count)
+
+
+def test_thinning_keeps_both_classes_where_they_alternate():
+    seen = Seen.without_votes(np.eye(2)[np.arange(100) % 2])
+    thin = Evidence(np.zeros((1, 2, 100)), seen, np.ones(100)).thinned(50)
+    assert thin.seen.known.sum(axis=0).tolist() == [25, 25]
+
+
+def test_a_soft_label_is_not_sharpened():
+    clf = quick(labels="soft", class_weight="balanced").fit(X, np.full((600, 1), 0.1))
+    np.testing.assert_allclose(clf.label_posterior_[:, 1], 0.1, atol=1e-6)
+    np.testing.assert_allclose(clf.predict_proba(X), 0.5, atol=0.01)
+
+
+def test_an_annotator_may_have_labelled_one_row_of_each_class():
+    letters = np.arange(260) % 26
+    votes = np.column_stack([letters, np.where(np.arange(260) < 26, letters, np.nan)])
+    assert read_seen("votes", votes, np.ones(260), None)[2].tally.sum() == 286

@@ -196,3 +196,12 @@ def test_it_is_legible_on_a_phone(hostile, page, theme):
     page.set_content(f'<body style="{theme}"><article>{hostile.label_report()._repr_html_()}')
     faults += page.evaluate(DETECTOR)["faults"] + page.evaluate(LAYOUT)
     assert [fault for fault in faults if not fault.startswith("raw TeX")] == []  # the user's own
+
+
+def test_a_rare_false_is_a_part_of_its_own():
+    from modalit._estimator.gathering import divide
+    from modalit._tables.schema import Schema
+
+    values = (np.arange(100) >= 10).astype(float)
+    part, _ = divide(Schema.infer(values[:, None]).columns[0], values)
+    assert len(set(part[:10])) == len(set(part[10:])) == 1 and part[0] != part[-1]

@@ -60,6 +60,8 @@ def divide(column: Column, values: Floats) -> tuple[Ints, Callable[[int], str]]:
     edges = np.unique(
         ordered[(len(ordered) * np.array(FIFTHS)).astype(int)] if len(ordered) else []
     )
+    if len(edges) and edges[-1] == ordered[-1] > ordered[0]:  # set the commonest value apart
+        edges = np.unique([*edges[:-1], ordered[ordered < edges[-1]][-1]])
     part = values if column.kind == "category" else np.searchsorted(edges, values)
     part = np.where(gap, 0, part + 1).astype(np.intp)
 

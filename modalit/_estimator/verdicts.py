@@ -59,7 +59,7 @@ class LabelVerdicts:
         """The probability of each true class, from a row's labels and its out-of-fold scores.
 
         Its shape is (training rows, classes), in the order of `classes_`. A row of weight zero
-        gets NaN. See :doc:`/book/labels/sources`.
+        gets NaN, and soft labels come back as given. See :doc:`/book/labels/sources`.
 
         Examples
         --------

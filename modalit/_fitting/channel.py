@@ -1,6 +1,6 @@
 """Fit out-of-fold predictions to what was seen, through a matrix of flip rates.
 
-From the chapter book/labels/rates.md (fingerprint ff2c25a0).
+From the chapter book/labels/rates.md (fingerprint baba7fe6).
 """
 
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Evidence(NamedTuple):
         """At most so many rows, taken evenly from each label."""
         if len(self.weight) <= most:
             return self
-        order = np.argsort(self.seen.pooled().tally @ np.arange(self.seen.n_classes), kind="stable")
+        order = np.argsort(self.seen.at_face_value().argmax(axis=1), kind="stable")
         rows = order[:: -(-len(order) // most)]
         return Evidence(self.opinions.take(rows, axis=2), self.seen.take(rows), self.weight[rows])
 

@@ -1,6 +1,6 @@
 """A classification task, and the folds that hold some of its rows out.
 
-From the chapter book/practice/stopping.md (fingerprint 549f7521).
+From the chapter book/practice/stopping.md (fingerprint ca32785b).
 """
 
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modalit._base.parallel import Progress
-from modalit._base.types import Bools, Ints, Matrix
+from modalit._base.types import Bools, Floats, Ints, Matrix
 from modalit._boosting.protocol import Sample
 from modalit._fitting.sizes import size_of
 from modalit._labels.labels import Labels
@@ -48,6 +48,7 @@ class Task:
     given_folds: list[Fold] | None = None
     workers: int = 1
     progress: Progress = field(default_factory=Progress)
+    validation_flips: Floats | None = None  # where the labels are a likelihood
 
     def folds(self, every_row: bool = True) -> list[Fold]:
         """The user's folds, or ours. To stop a large fit, a tenth of the rows is enough."""
@@ -69,7 +70,7 @@ def with_validation_rows(task: Task) -> Task:
     weight = np.append(sample.weight, np.zeros(len(X)))
     sample = replace(sample, X=stacked(sample.X, X), weight=weight, _cache={})
     held = np.arange(len(weight)) >= len(task.labels)
-    labels, folds = task.labels.extended(codes), [Fold(~held, held)]
+    labels, folds = task.labels.extended(codes, task.validation_flips), [Fold(~held, held)]
     return replace(task, sample=sample, labels=labels, validation=None, given_folds=folds)
 
 

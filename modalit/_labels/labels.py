@@ -1,6 +1,6 @@
 """What is known of each row's class, in the form that a booster learns from.
 
-From the chapter book/labels/likelihood.md (fingerprint c796744c).
+From the chapter book/labels/likelihood.md (fingerprint ecab434d).
 """
 
 from dataclasses import dataclass, replace
@@ -35,13 +35,12 @@ class Labels:
         arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
         return replace(self, **arrays)
 
-    def extended(self, codes: Ints) -> "Labels":
-        """These labels, and after them certain ones."""
+    def extended(self, codes: Ints, flips: Floats | None = None) -> "Labels":
+        """These labels, and after them single ones: certain, unless `flips` made them."""
         certain = codes[:, None] == np.arange(self.n_classes)
-        soft, likelihood = (
-            None if table is None else np.vstack([table, certain])
-            for table in (self.soft, self.likelihood)
-        )
+        seen = certain if flips is None else flips.T[codes] + 1e-12
+        soft = None if self.soft is None else np.vstack([self.soft, certain])
+        likelihood = None if self.likelihood is None else np.vstack([self.likelihood, seen])
         return Labels(np.append(self.codes, codes), self.n_classes, soft, likelihood)
 
     def columns(self) -> list[Any]:

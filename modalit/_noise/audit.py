@@ -1,6 +1,6 @@
 """Judge each training label by what the models that never saw it expected.
 
-From the chapter book/labels/suspects.md (fingerprint 5e1677bc).
+From the chapter book/labels/suspects.md (fingerprint e761fc80).
 """
 
 from dataclasses import dataclass, replace
@@ -47,12 +47,14 @@ def audit_labels(clean: Floats, seen: Seen, matrices: Floats, impossible: Any = 
     rows, given = np.arange(len(q)), (seen.at_face_value() + 1e-6 * q).argmax(axis=1)
     others = np.where(np.arange(seen.n_classes) == given[:, None], -1, q)
     has_label = seen.says_something
+    table = q if seen.soft is None else seen.soft  # a soft label is a probability already
+    is_implied = seen.n_classes == 2 and has_label.all() and seen.soft is None
     return Audit(
         np.where(has_label, given, -1),
         np.where(has_label, q[rows, given], np.nan),
         others.argmax(axis=1),
         others.max(axis=1),
-        posterior=None if seen.n_classes == 2 and has_label.all() else q.astype(np.float32),
+        posterior=None if is_implied else table.astype(np.float32),
         verified=None if seen.known is None else seen.is_verified,
     )
 

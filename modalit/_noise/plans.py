@@ -1,6 +1,6 @@
 """From a task and what was seen of its rows to a fitted classifier.
 
-From the chapter book/labels/plans.md (fingerprint 9667dd87).
+From the chapter book/labels/plans.md (fingerprint a933cbfd).
 """
 
 from dataclasses import dataclass, replace
@@ -47,7 +47,8 @@ class Job:
         weight = weight * self.is_held_out()
         if self.groups is not None:
             first = np.unique(self.groups, return_index=True)[1]
-            if np.mean(codes == codes[first][self.groups]) > 0.98:  # a group was labelled once
+            by_chance = 1 - ((np.bincount(codes) / len(codes)) ** 2).sum()
+            if np.mean(codes != codes[first][self.groups]) < by_chance / 20:  # one label a group
                 share = 1 / np.bincount(self.groups)[self.groups]
                 return share * weight * (share @ weight) / (share @ weight**2)
         return weight * (weight.sum() / (weight**2).sum())  # a heavy row was held out only once
@@ -112,7 +113,8 @@ def through(job: Job, found: Explanation, evidence: Evidence) -> Task:
         labels = replace(task.labels, soft=None, likelihood=L / L.max(axis=1, keepdims=True))
     else:
         labels = replace(task.labels, soft=q, likelihood=None)
-    return replace(task, labels=labels)
+    flips = found.rates.flips if job.seen.has_one_vote_each else None
+    return replace(task, labels=labels, validation_flips=flips)
 
 
 def fit_through_likelihood(job: Job, learner: Learner) -> Fitted:
@@ -147,6 +149,8 @@ def balancing_weights(job: Job, audit: Audit | None = None) -> Floats:
     """One over each class's share: of the labels, or given an audit, of the true classes."""
     labels, weight = job.task.labels, job.task.sample.weight
     shares: Any = np.bincount(labels.codes, weight, labels.n_classes)
-    if audit is not None:
+    if job.seen.soft is not None:
+        shares = weight @ job.seen.soft
+    elif audit is not None:
         shares = weight @ np.asarray(true_class_table(audit, labels.n_classes))
     return weight.sum() / np.maximum(shares, weight[weight > 0].min()) / labels.n_classes

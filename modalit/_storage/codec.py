@@ -44,6 +44,7 @@ def conforms(value: Any, hint: Any) -> bool:
         return all(conforms(item, tuple[arguments]) for item in value.items())  # type: ignore[valid-type]
     if hint in (int, float):
         return type(value) is hint is float or (type(value) is int and abs(value) < 2**63)
+    origin = getattr(origin, "__value__", origin)  # from NumPy 2.5, NDArray is a `type` alias
     return hint is Any or isinstance(value, getattr(origin, "__origin__", None) or origin or hint)
 
 

@@ -149,11 +149,10 @@ def read_votes(y: Any, kept: Bools) -> Votes:
         label, pd.Index(list(found), dtype=object, tupleize_cols=False)
     )
     classes, label = read_labels(votes, np.ones(len(row)))
-    for j in np.unique(source) if len(names) > 1 else ():
-        if (
-            len(own := np.unique(parts[j][2])) > max(20, 0.9 * parts[j].shape[1])
-            and len(own) > len(classes) / 2
-        ):
+    used_by = np.bincount(np.concatenate([np.unique(part[2]) for part in parts]))
+    for j, part in enumerate(parts if len(names) > 1 else ()):
+        own = np.unique(part[2])
+        if np.count_nonzero(used_by[own] == 1) > max(20, 0.8 * part.shape[1]):
             raise ValueError(
                 f"y's column {some([names[j]])} has {len(own):,} different values, like an ID and "
                 "not like votes. Keep only the annotators' columns."
@@ -163,7 +162,8 @@ def read_votes(y: Any, kept: Bools) -> Votes:
 
 def read_per_class(y: Any, form: str, kept: Bools) -> tuple[NDArray[Any], Floats]:
     """The sorted classes, and for each kept row their probabilities, or 1 for each candidate."""
-    if form == "soft" and np.ndim(y) == 1 and np.asarray(y).dtype.kind in "fiub":
+    is_one_column = form == "soft" and not issparse(y) and np.shape(y)[1:] in [(), (1,)]
+    if is_one_column and np.ndim(y) and np.asarray(y).dtype.kind in "fiub":
         y = np.column_stack([1 - np.asarray(y, float), y])
     names, columns = columns_of(y, form, len(kept))
     if len(set(map(str, names))) < max(len(names), 2):

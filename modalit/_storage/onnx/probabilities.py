@@ -39,7 +39,9 @@ def projection(H: Value) -> Value:
     """The nearest point of the simplex, as `simplex.project` finds it."""
     g = H.graph
     H = H - g("ReduceMax", H, [1])
-    sums = g("CumSum", g.several(2, "TopK", H, g("Shape", H, start=1))[0], 1)
+    padded = g("Pad", H, [0, 0, 1, 0])  # without rows, onnxruntime 1.24's TopK aborts
+    ranked = g.several(2, "TopK", padded, g("Shape", H, start=1))[0]
+    sums = g("CumSum", g("Slice", ranked, [0], [-1], [0]), 1)
     counts = g("CumSum", g("Expand", 1.0, g("Shape", H)), 1)
     return g("Max", H - g("ReduceMax", (sums - 1.0) / counts, [1]), 0.0)
 
