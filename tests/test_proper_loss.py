@@ -20,9 +20,9 @@ from sklearn.base import clone
 from sklearn.datasets import make_classification
 
 from modalit import ModaBoostClassifier, ProperLoss
+from modalit._formulas import probe
 from modalit._formulas.expression import FOLDS, FUNCTIONS, evaluate, tree_text, trees_of
 from modalit._formulas.table import build_half, tabulate
-from modalit._losses import probe
 from modalit._losses.builtin import SquareLoss
 from modalit._losses.formulas import FORMULAS, u
 from modalit._losses.registry import LOSSES
