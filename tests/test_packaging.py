@@ -101,7 +101,12 @@ def test_the_readme_example_runs_in_an_empty_environment(wheel, repository, tmp_
     succeed(tmp_path, sys.executable, "-m", "venv", "--without-pip", "environment")
     pip = [sys.executable, "-m", "pip", "--python", python, "install", "--no-compile"]
     succeed(tmp_path, *pip, "--constraint", ROOT / "constraints.txt", f"git+{repository.as_uri()}")
-    succeed(tmp_path, python, "example.py")
+    # Nowhere to keep compiled code, as in a read-only install. Permissions would not stop root.
+    for module in tmp_path.glob("environment/lib/*/site-packages/modalit/**/__init__.py"):
+        module.with_name("__pycache__").touch()
+    nowhere = [f"{name}={tmp_path}/example.py/home" for name in ("HOME", "XDG_CACHE_HOME")]
+    assert "Warning" not in succeed(tmp_path, "env", *nowhere, python, "example.py")
+    assert not list(tmp_path.rglob("*.nbi"))
 
     # What git installed is the wheel, byte for byte, so the example has tested both.
     location = succeed(tmp_path, python, "-c", "import modalit; print(modalit.__path__[0])")
