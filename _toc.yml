@@ -59,6 +59,7 @@ parts:
       - file: book/practice/sparse
       - file: book/practice/shipping
       - file: book/practice/benchmarks
+      - file: book/practice/realistic
       - file: book/practice/speed
   - caption: Reference
     chapters:
