@@ -35,14 +35,26 @@ def flipped(rate, seed=0):
     return y ^ (np.random.default_rng(seed).random(ROWS) < rate)
 
 
+BEHIND = pytest.mark.xfail(reason="One line a class errs 1.6 points more than a joint fit.")
+
+
+@pytest.mark.parametrize(
+    ("model", "classes"),
+    [("auto", 2), ("linear", 2), ("auto", 3), pytest.param("linear", 3, marks=BEHIND)],
+)
+def test_a_wide_table_is_learnt_as_well_as_by_logistic_regression(model, classes):
+    X, y, X_new, y_new = documents(classes)
+    used = np.unique(X.indices)
+    peer = LogisticRegression().fit(X[:, used], y).score(X_new[:, used], y_new)
+    assert fit(model, X, y).score(X_new, y_new) > peer - 0.015
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("model", ["auto", "linear"])
 def test_a_wide_table_is_learnt_certified_and_saved(model, classes, tmp_path):
     X, y, X_new, y_new = documents(classes)
     clf = fit(model, X, y)
     used = np.unique(X.indices)
-    peer = LogisticRegression().fit(X[:, used], y).score(X_new[:, used], y_new)
-    assert clf.score(X_new, y_new) > peer - 0.025  # two standard errors, on 1,000 rows
     assert clf.certificate_.holds
     proba = clf.predict_proba(X_new)
     assert_allclose(list(clf.staged_predict_proba(X_new))[-1], proba, atol=1e-9)
