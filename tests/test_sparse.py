@@ -52,7 +52,7 @@ def test_a_wide_table_is_learnt_as_well_as_by_logistic_regression(model, classes
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("model", ["auto", "linear"])
 def test_a_wide_table_is_learnt_certified_and_saved(model, classes, tmp_path):
-    X, y, X_new, y_new = documents(classes)
+    X, y, X_new, _ = documents(classes)
     clf = fit(model, X, y)
     used = np.unique(X.indices)
     assert clf.certificate_.holds
