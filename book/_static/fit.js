@@ -96,7 +96,7 @@
     for (const sign of all(".scroll-sign")) sign.remove();
     for (const box of all("[data-more]")) box.removeAttribute("data-more");
     const wide = all("div, pre, table, mjx-container, .scrolls").filter(
-      (box) => box.scrollWidth > box.clientWidth + 2 && /auto|scroll/.test(getComputedStyle(box).overflowX),
+      (box) => box.scrollWidth > box.clientWidth + 1 && /auto|scroll/.test(getComputedStyle(box).overflowX),
     );
     for (const box of wide) {
       box.after(make("span", "scroll-sign"));
