@@ -10,7 +10,7 @@ async () => {
     const text = element.alt ?? element.textContent;
     faults.add(`${kind}: at ${innerWidth} px, ${element.tagName} ${text.trim().slice(0, 60)}`);
   };
-  const overflows = (box) => box.scrollWidth > box.clientWidth + 2;
+  const overflows = (box) => box.scrollWidth > box.clientWidth + 1;
   const scrolls = (box) => overflows(box) && /auto|scroll/.test(getComputedStyle(box).overflowX);
 
   for (const box of all("html, .bd-article-container, article")) {
