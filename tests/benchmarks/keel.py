@@ -63,6 +63,12 @@ def flip_matrix(setting, n_classes):
     return matrix
 
 
+def flipped(labels, flips, seed):
+    """Each label, drawn anew from its row of `flips`."""
+    draws = np.random.default_rng(seed).random(len(labels))
+    return (draws[:, None] >= flips.cumsum(axis=1)[labels, :-1]).sum(axis=1)
+
+
 def make_task(name, setting, seed):
     """Split, stratified: at most 3,000 rows or 70% to train, and at most 5,000 to test."""
     X, y = read_table(name)
@@ -76,6 +82,5 @@ def make_task(name, setting, seed):
         random_state=seed,
     )
     flips = flip_matrix(setting, y.max() + 1)
-    draws = np.random.default_rng(seed).random(n_train)
-    y_seen = (draws[:, None] >= flips.cumsum(axis=1)[y_clean, :-1]).sum(axis=1)
+    y_seen = flipped(y_clean, flips, seed)
     return Task(X_train, y_seen, y_clean, X_test, y_test, flips, seed)

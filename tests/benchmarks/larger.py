@@ -1,4 +1,4 @@
-"""Tables of 7,000 to 337,000 rows with their own categories. The default is never tuned on them."""
+"""Tables of 7,000 to 337,000 rows with their own categories. Only letter was tuned on."""
 
 import time
 import warnings
@@ -63,8 +63,7 @@ def make_task(name, setting, seed, most_rows=None):
     order = {"shuffle": False} if name == "flights" else {"stratify": y, "random_state": seed}
     X_train, X_test, y_clean, y_test = train_test_split(X, y, train_size=0.7, **order)
     flips = keel.flip_matrix(setting, y.max() + 1)
-    draws = np.random.default_rng(seed).random(len(y_clean))
-    y_seen = (draws[:, None] >= flips.cumsum(axis=1)[y_clean, :-1]).sum(axis=1)
+    y_seen = keel.flipped(y_clean, flips, seed)
     return keel.Task(X_train, y_seen, y_clean, X_test, y_test, flips, seed)
 
 
