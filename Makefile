@@ -5,6 +5,10 @@ PYTHON ?= python3
 CONDA ?= $(notdir $(firstword $(shell command -v micromamba || command -v mamba) conda))
 VENV := $(if $(filter modalit,$(notdir $(CONDA_DEFAULT_ENV))),$(CONDA_PREFIX),.venv)
 
+# pip compiles nothing here, so Python must keep the bytecode of what it imports, or each of the
+# hundreds of processes in a test run would spend seconds compiling SciPy and pandas again.
+unexport PYTHONDONTWRITEBYTECODE
+
 RUN := "$(VENV)/bin/python" -m
 READY := $(if $(filter .venv,$(VENV)),.venv/ready)
 PIP := pip install --no-compile --quiet --disable-pip-version-check
