@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-__all__ = ["as_float", "give_way", "prefetch", "swap_if"]
+__all__ = ["as_float", "give_way", "prefetch", "swap_if", "widest_vectors"]
 
 
 SWAPPING = threading.Lock()
@@ -14,6 +14,10 @@ SWAPPING = threading.Lock()
 
 def prefetch(array: Any, index: Any) -> None:
     """Only a hint, which the interpreter has no use for."""
+
+
+def widest_vectors() -> None:
+    """Another hint."""
 
 
 def swap_if(flags: Any, index: Any, old: Any, new: Any) -> bool:

@@ -7,7 +7,9 @@ import numpy as np
 
 from modalit._base.compile import bare_kernel
 from modalit._base.threads import for_each
+from modalit._base.twins import with_twin
 from modalit._base.types import Bools, Floats, Ints
+from modalit._kernels import growth_twin
 from modalit._kernels.bins import Bins, Grid
 from modalit._kernels.histograms import Cells
 from modalit._kernels.machine import swap_if
@@ -44,6 +46,7 @@ class Leaves(NamedTuple):
     mass: Floats  # on the side that passes, and on the side that fails
 
 
+@with_twin(growth_twin.grow)
 @bare_kernel
 def grow(
     bins: Bins,
@@ -139,7 +142,8 @@ class Grower:
     def tree(self, residual: Floats, at_random: bool) -> tuple[Cells, Ints]:
         """The splits of a new tree, and each row's leaf, which the next tree overwrites."""
         work, members = self.work, range(len(self.work.sums))
-        scale = power_of_two(total_size(residual))
+        is_long = len(residual) > 32_768  # enough for a copy to cost more than a kernel
+        scale = power_of_two(total_size(residual) if is_long else np.abs(residual).sum())
         args = self.bins, work, self.search, self.leaves, residual, scale, at_random, self.splits
 
         def lead_or_help(member: int) -> Any:

@@ -43,15 +43,17 @@ def add_by_row(bins: Bins, rows: Ints, cells: Cells, sums: Cells) -> None:
     for first in range(0, width, 32):
         starts = bins.grid.starts[first : min(first + 32, width)]
         for k in range(len(rows) // 4):
-            for row in rows[4 * k + 16 : 4 * k + 20]:
+            for ahead in range(4 * k + 16, 4 * k + 20):
+                row = rows[np.uint64(min(ahead, len(rows) - 1))]
                 prefetch(cells, row)
                 prefetch(table, row * width + first)
                 prefetch(table, row * width + first + len(starts) - 1)
-            i, j, u, v = rows[4 * k], rows[4 * k + 1], rows[4 * k + 2], rows[4 * k + 3]
-            a, b, c, d = table[i, first:], table[j, first:], table[u, first:], table[v, first:]
+            i, j = rows[np.uint64(4 * k)], rows[np.uint64(4 * k + 1)]
+            u, v = rows[np.uint64(4 * k + 2)], rows[np.uint64(4 * k + 3)]
+            a, b, c, d = table[i], table[j], table[u], table[v]
             cell_a, cell_b, cell_c, cell_d = cells[i], cells[j], cells[u], cells[v]
-            for column in range(len(starts)):
-                start = starts[column]
+            for offset in range(len(starts)):
+                start, column = starts[offset], np.uint64(first + offset)
                 sums[start + a[column]] += cell_a
                 sums[start + b[column]] += cell_b
                 sums[start + c[column]] += cell_c
@@ -61,11 +63,12 @@ def add_by_row(bins: Bins, rows: Ints, cells: Cells, sums: Cells) -> None:
 @bare_kernel
 def add_rows(bins: Bins, rows: Ints, cells: Cells, sums: Cells) -> None:
     """Add the cell of each of these rows to its bin in every column."""
+    sparse = 2 if len(bins.by_column) <= 32 else 10  # a narrow table's rows are read just once
     for start in range(0, len(rows), 8192):
         some = rows[start : start + 8192]
         # Rows that lie far apart in a large table would each waste a cache line in every column.
         spread = np.int64(some[-1]) - np.int64(some[0])
-        scattered = len(some) // 4 * 4 * (spread > max(10 * len(some), 8192))
+        scattered = len(some) // 4 * 4 * (spread > max(sparse * len(some), 8192))
         add_by_row(bins, some[:scattered], cells, sums)
         add_by_column(bins, some[scattered:], cells, sums)
 

@@ -1,4 +1,4 @@
-"""Four things that the processor can do and numba has no word for."""
+"""Five things that the processor can do and numba has no word for."""
 
 import sys
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-__all__ = ["as_float", "give_way", "prefetch", "swap_if"]
+__all__ = ["as_float", "give_way", "prefetch", "swap_if", "widest_vectors"]
 
 
 # Kernels call these without the first argument, which a type checker cannot know.
@@ -55,6 +55,16 @@ def give_way(typing: Any) -> Any:
 
 
 @instruction
+def widest_vectors(typing: Any) -> Any:
+    """Let this kernel's loops use 512 bits where there are so many. LLVM would stop at 256."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+
+    return types.void(), generate
+
+
+@instruction
 def as_float(typing: Any, bits: Any) -> Any:
     """The float64 that has these 64 bits."""
 
@@ -65,4 +75,4 @@ def as_float(typing: Any, bits: Any) -> Any:
 
 
 if config.DISABLE_JIT:  # type: ignore[attr-defined]
-    from modalit._base.interpreted import as_float, give_way, prefetch, swap_if
+    from modalit._base.interpreted import as_float, give_way, prefetch, swap_if, widest_vectors

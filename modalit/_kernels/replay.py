@@ -6,8 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from modalit._base.compile import bare_kernel
+from modalit._base.twins import with_twin
 from modalit._base.types import Floats, Ints, Matrix
+from modalit._kernels import twins
 from modalit._kernels.bins import Grid, assign_bins, make_grid, read_only
+from modalit._kernels.machine import widest_vectors
 from modalit._kernels.splits import Test
 
 __all__ = ["Program", "add_trees", "bin_rows", "grid_of", "make_program"]
@@ -41,14 +44,15 @@ def grid_of(tests: Sequence[Test], is_category: Sequence[bool]) -> Grid:
 def make_program(
     grid: Grid, tests: Sequence[Test], starts: Ints, leaf: Ints, test: Ints, values: Floats
 ) -> Program:
-    """Translate a forest whose split k applies `tests[test[k]]` to `leaf[k]`."""
+    """Translate a forest whose split k applies `tests[test[k]]` to `leaf[k]`, on `grid_of` them."""
     table, fails = np.zeros((len(tests), 7), np.int32), {}
     spare = len(grid.is_category) + grid.is_category.cumsum() - 1
     for k, each in enumerate(tests):
         j, marks = each.column, grid.marks_of(each.column)
         if grid.is_category[j]:
             table[k] = 0, spare[j], 0, 0, 0, j, -1
-            fails[k] = np.resize(~each.passes(marks), 256).astype(np.uint8)
+            fails[k] = np.ones(256, np.uint8)
+            fails[k][0], fails[k][1:][marks[1:].searchsorted(each.levels)] = not each.missing, 0
         else:
             low, high = int(not each.missing), 1 + marks[1:].searchsorted(each.threshold)
             table[k] = 0, j, 255, low, high - low, j, -1
@@ -84,11 +88,13 @@ def bin_rows(grid: Grid, X: Matrix) -> Ints:
     return by_column
 
 
+@with_twin(twins.add_trees)
 @bare_kernel
 def add_trees(
     program: Program, first: int, last: int, by_column: Ints, where: Ints, score: Floats
 ) -> None:
     """Add the trees from `first` up to `last` to each score. `where` is left with the leaves."""
+    widest_vectors()
     for tree in range(first, last):
         steps = program.steps[program.starts[tree] : program.starts[tree + 1]]
         for i in range(len(where)):

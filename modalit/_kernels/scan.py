@@ -11,7 +11,10 @@ from modalit._base.types import Bools, Ints, Matrix
 from modalit._kernels.bins import Grid
 from modalit._kernels.histograms import Cells
 
-__all__ = ["Search", "make_search", "scan_columns", "scan_inside", "unpack"]
+__all__ = ["GOLDEN", "Search", "make_search", "scan_columns", "scan_inside", "unpack"]
+
+
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # the step of the random numbers' counter
 
 
 def unpack(cell: Any) -> tuple[Any, Any]:
@@ -81,7 +84,7 @@ def make_search(
 @inner_kernel
 def uniform(state: Ints) -> float:
     """The next random number in [0, 1), by the generator SplitMix64."""
-    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    state[0] += GOLDEN
     z = (state[0] ^ (state[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return (z >> np.uint64(11)) / 2.0**53

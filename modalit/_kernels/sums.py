@@ -1,26 +1,25 @@
 """The booster's three passes over the rows: move the scores, weigh the terms, and add them up.
 
-`reassoc` lets the compiler keep several partial sums side by side. That changes the order of the
-additions, but in the same way on every run. A round may come from a user's own architecture, and
-compiled code checks no index, so these loops do.
+Sums run from left to right, as their twins' do. A round may come from a user's own architecture,
+and compiled code checks no index, so these loops do.
 """
-
-from functools import partial
 
 import numpy as np
 
 from modalit._base.compile import bare_kernel
+from modalit._base.twins import with_twin
 from modalit._base.types import Floats, Ints
+from modalit._kernels import twins
+from modalit._kernels.twins import NO_SUCH_PART
 
 __all__ = ["NO_H", "NO_PART", "add_up", "shift", "weigh"]
 
 
 # An empty array stands for "h = 1" or "one part", so that each kernel compiles once.
 NO_H, NO_PART = np.empty(0), np.empty(0, np.uint32)
-NO_SUCH_PART = "A round's parts must be numbered from 0 to n_parts - 1."
-summing_kernel = partial(bare_kernel, fastmath={"reassoc"})
 
 
+@with_twin(twins.shift)
 @bare_kernel
 def shift(H: Floats, h: Floats, part: Ints, leverage: Floats) -> None:
     """H ← H + leverage · h, with each row's own part's leverage."""
@@ -31,7 +30,8 @@ def shift(H: Floats, h: Floats, part: Ints, leverage: Floats) -> None:
         H[i] += leverage[k] * (h[i] if len(h) else 1.0)
 
 
-@summing_kernel
+@with_twin(twins.weigh)
+@bare_kernel
 def weigh(
     weight: Floats, terms: tuple[Floats, Floats, Floats], residual: Floats, curvature: Floats
 ) -> tuple[float, float]:
@@ -46,7 +46,8 @@ def weigh(
     return risk, total
 
 
-@summing_kernel
+@with_twin(twins.add_up)
+@bare_kernel
 def add_up(
     weight: Floats, residual: Floats, curvature: Floats, h: Floats, part: Ints, sums: Floats
 ) -> float:
@@ -64,9 +65,9 @@ def add_up(
         sums[k, 2] += s
         sums[k, 3] += abs(r)
     for i in range(0 if len(part) else len(weight)):  # one part's sums can stay in registers
-        value = h[i] if len(h) else 1.0
-        value = value if weight[i] > 0 else 0.0
-        correlation, second = correlation + residual[i] * value, second + curvature[i] * value**2
+        value = (h[i] if weight[i] > 0 else 0.0) if len(h) else 1.0
+        correlation += residual[i] * value
+        second += curvature[i] * value * value
         mass, total = mass + weight[i], total + abs(residual[i])
     for k, value in enumerate((correlation, second, mass, total)):
         sums[0, k] += value

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from modalit._base.compile import bare_kernel
+from modalit._base.compile import bare_kernel, inside
 from modalit._base.types import Floats, Ints
 from modalit._kernels.lanes import load, plus, store
 from modalit._kernels.replay import Program, add_trees
@@ -11,6 +11,7 @@ __all__ = ["add_vector_trees"]
 
 
 GROUP = 8  # trees whose leaves are added to a row's scores in one visit
+add_tree = inside(add_trees)
 
 
 @bare_kernel
@@ -46,9 +47,7 @@ def replay(
     for start in range(0, len(firsts), GROUP):
         group = firsts[start : start + GROUP]
         for t in range(len(group)):
-            add_trees(
-                program, first + start + t, first + start + t + 1, by_column, where[t], unused
-            )
+            add_tree(program, first + start + t, first + start + t + 1, by_column, where[t], unused)
         add_leaves(values, group, where, score)
 
 
