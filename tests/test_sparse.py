@@ -35,18 +35,17 @@ def flipped(rate, seed=0):
     return y ^ (np.random.default_rng(seed).random(ROWS) < rate)
 
 
-BEHIND = pytest.mark.xfail(reason="One line a class errs 1.6 points more than a joint fit.")
-
-
-@pytest.mark.parametrize(
-    ("model", "classes"),
-    [("auto", 2), ("linear", 2), ("auto", 3), pytest.param("linear", 3, marks=BEHIND)],
-)
-def test_a_wide_table_is_learnt_as_well_as_by_logistic_regression(model, classes):
-    X, y, X_new, y_new = documents(classes)
-    used = np.unique(X.indices)
-    peer = LogisticRegression().fit(X[:, used], y).score(X_new[:, used], y_new)
-    assert fit(model, X, y).score(X_new, y_new) > peer - 0.015
+@pytest.mark.parametrize("rate", [0, 0.2])
+@pytest.mark.parametrize("classes", [2, 5])
+def test_a_wide_table_is_learnt_as_well_as_by_logistic_regression(classes, rate):
+    X, y = make_text(10_000, 6000, 40, classes)
+    seen = (
+        y
+        + (np.random.default_rng(0).random(len(y)) < rate) * (1 + np.arange(len(y)) % (classes - 1))
+    ) % classes
+    peer = LogisticRegression().fit(X[:5000], seen[:5000]).score(X[5000:], y[5000:])
+    for model in ("auto", "linear"):
+        assert fit(model, X[:5000], seen[:5000]).score(X[5000:], y[5000:]) >= peer
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -1,6 +1,6 @@
 """Choose the number of rounds by the proper loss on rows that were held out.
 
-From the chapter book/practice/stopping.md (fingerprint 18289dc9).
+From the chapter book/practice/stopping.md (fingerprint 4aa299c2).
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from modalit._base.parallel import spread
-from modalit._base.types import Floats
+from modalit._base.types import Floats, Ints
 from modalit._base.weights import tempered
 from modalit._boosting.loop import boost
 from modalit._boosting.objective import objective_of
@@ -62,6 +62,15 @@ def out_of_patience(risks: list[float], points: list[int], patience: int | None 
     return points[len(risks) - 1] > best + (patience or min(15 + best // 2, 100))
 
 
+def held_out_loss(booster: Booster, scores: Any, held: Ints, weight: Floats) -> float:
+    bounded = getattr(booster.architecture, "_validate_by_square_loss", False)
+    H, stretches = scores.H[held], getattr(booster.architecture, "_stretches", ())
+    forms = [H, *(H.mean() + stretch * (H - H.mean()) for stretch in stretches)]
+    return min(
+        float((weight * scores.objective.held_out_risk(held, H, bounded)).sum()) for H in forms
+    )
+
+
 class Trace(NamedTuple):
     """One fold's held-out loss and scores at each checkpoint that it reached."""
 
@@ -75,7 +84,6 @@ def run_fold(task: Task, booster: Booster, fold: Fold, points: list[int]) -> Tra
     oracle, scores = booster.start(task.sample._fold(weight * fold.trains), task.labels)
     rounds, trace, done = boost(oracle, scores, booster.rate), Trace([], {}), 0
     weight = tempered(weight)[held] if weight[held].any() else np.ones(len(held))
-    bounded = getattr(booster.architecture, "_validate_by_square_loss", False)
     patience = getattr(booster.architecture, "_patience", None)
     task.progress.expect(points[-1])
     for point in points:
@@ -83,7 +91,7 @@ def run_fold(task: Task, booster: Booster, fold: Fold, points: list[int]) -> Tra
             done += 1
             task.progress.tick()
         H = scores.H[held]
-        trace.risks.append(float((weight * scores.objective.held_out_risk(held, H, bounded)).sum()))
+        trace.risks.append(held_out_loss(booster, scores, held, weight))
         trace.scores[len(trace.risks) - 1] = H.astype(np.float32)
         if len(trace.scores) > max(4, 2**22 // max(1, H.size)):
             del trace.scores[max(trace.scores, key=lambda at: (trace.risks[at], at))]

@@ -1,6 +1,6 @@
 """The linear separator on a table that stays sparse.
 
-From the chapter book/practice/sparse.md (fingerprint 3da4e18f).
+From the chapter book/practice/sparse.md (fingerprint 347a55e1).
 """
 
 from collections.abc import Iterator
@@ -229,6 +229,7 @@ class SparseLinear(Architecture):
     intercept: bool = True
 
     _patience = 1  # the held-out loss is smooth along the path, and turns once
+    _stretches = (1.4, 2.0, 3.0)  # a timid score is judged by what it could become
 
     def start(self, sample: Sample) -> SparseOracle:
         check_flag("intercept", self.intercept)

@@ -7,6 +7,7 @@ EDITS = {
         Edit("scores are not centred", "d[0] - self.mean @ d[1:]", "d[0]"),
         Edit("correlations are not centred", " - self.mean * r.sum()", ""),
         Edit("the intercept forgets the means", " - (self.mean * step[1:]).sum()", ""),
+        Edit("scores are shrunk", "+ stretch * (H - H.mean())", "+ (H - H.mean()) / stretch"),
     ],
 }
 
