@@ -15,6 +15,12 @@ EDITS = {
             "keeps its promise",
         ),
         Edit("the residual ignores the likelihood", "posterior(p, q) - p", "q - p", "are NumPy's"),
+        Edit(
+            "the edge counts double",
+            "first_risk, edge, 0,",
+            "first_risk, 2 * edge, 0,",
+            "counts on",
+        ),
     ],
     "classes/trees": [
         Edit("the sketch is too long", "/ math.sqrt(WIDTH)", "/ 2", "right on average"),
