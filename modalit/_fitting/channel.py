@@ -1,6 +1,6 @@
 """Fit out-of-fold predictions to what was seen, through a matrix of flip rates.
 
-From the chapter book/labels/rates.md (fingerprint baba7fe6).
+From the chapter book/labels/rates.md (fingerprint 1ce6a8a6).
 """
 
 from dataclasses import dataclass
@@ -54,6 +54,10 @@ class Channel:
     def seen(self, opinions: Floats) -> Floats:
         """P[label seen], as classes × rows."""
         return np.einsum("ij,in->jn", self.flips, self.clean(opinions))
+
+    def judged(self, evidence: Evidence) -> Floats:
+        """P[true class | what was seen], as classes × rows."""
+        return posterior(self.clean(evidence.opinions), evidence.seen.likelihood(self.flips)[0], 0)
 
 
 def log_loss(channel: Channel, evidence: Evidence) -> tuple[float, Channel]:

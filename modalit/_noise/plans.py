@@ -1,6 +1,6 @@
 """From a task and what was seen of its rows to a fitted classifier.
 
-From the chapter book/labels/plans.md (fingerprint a933cbfd).
+From the chapter book/labels/plans.md (fingerprint 263453cf).
 """
 
 from dataclasses import dataclass, replace
@@ -108,10 +108,10 @@ def without_source(task: Task, seen: Seen) -> Task:
 def through(job: Job, found: Explanation, evidence: Evidence) -> Task:
     """The task with a likelihood for each row; or its posterior, where the loss is not log."""
     task, L = job.task, job.seen.likelihood(found.matrices)[0].T
-    q = posterior(found.channel.clean(evidence.opinions).T + 1e-100, L)
     if task.sample.loss.name == "log":
         labels = replace(task.labels, soft=None, likelihood=L / L.max(axis=1, keepdims=True))
     else:
+        q = posterior(found.channel.clean(evidence.opinions).T + 1e-100, L)
         labels = replace(task.labels, soft=q, likelihood=None)
     flips = found.rates.flips if job.seen.has_one_vote_each else None
     return replace(task, labels=labels, validation_flips=flips)

@@ -1,6 +1,6 @@
 """Estimate the flip rates, cautiously where the labels cannot tell noise from overlap.
 
-From the chapter book/labels/rates.md (fingerprint a13f3c98).
+From the chapter book/labels/rates.md (fingerprint b085153d).
 """
 
 from dataclasses import dataclass
@@ -12,7 +12,6 @@ from scipy.special import betaincinv, expit, xlogy
 from modalit._base.types import Floats
 from modalit._fitting.channel import MOST_ODDS, Channel, Evidence, fit_channel, log_loss
 from modalit._labels.flips import MOST_CLASSES, fill
-from modalit._labels.labels import posterior
 
 __all__ = ["Rates", "beta_interval", "counted_rates", "estimate_rates"]
 
@@ -162,5 +161,4 @@ def estimate_rates(evidence: Evidence, given: Floats | None = None) -> Rates:
         return two_rates(reliability(channel, voted), given)
     if np.linalg.svd(channel.flips, compute_uv=False)[-1] <= 0.02:
         return unknown
-    q = posterior(channel.clean(evidence.opinions), seen.likelihood(channel.flips)[0], axis=0)
-    return counted_rates(channel.flips, q, evidence, given)
+    return counted_rates(channel.flips, channel.judged(evidence), evidence, given)

@@ -1,6 +1,6 @@
 """A flip matrix for each annotator or site, by expectation and maximisation.
 
-From the chapter book/labels/sources.md (fingerprint f3e3acd5).
+From the chapter book/labels/sources.md (fingerprint eb17850f).
 """
 
 from dataclasses import dataclass
@@ -51,16 +51,16 @@ class Explanation(NamedTuple):
 def explain_labels(evidence: Evidence, given: Floats) -> Explanation:
     """Start from one matrix for everybody, and let the sources move apart."""
     rates, (opinions, seen, weight) = estimate_rates(evidence, given), evidence
-    matrices = np.repeat(rates.flips[None], seen.n_sources, axis=0)
+    matrices, some = np.repeat(rates.flips[None], seen.n_sources, axis=0), evidence.thinned()
     if seen.n_sources == 1 or rates.is_unknown or not np.isnan(given).any():
-        return Explanation(rates, matrices, fit_channel(evidence.thinned(), matrices))
+        return Explanation(rates, matrices, fit_channel(some, matrices))
     matrices = fill(given, 0.95 * matrices + 0.05 / seen.n_classes)  # EM never leaves a zero
     for _ in range(4):
-        prior = fit_channel(evidence.thinned(), matrices).clean(opinions)
+        prior = fit_channel(some, matrices).clean(opinions)
         for _ in range(6):
             matrices = em_step(prior, matrices, seen, weight, given)
-    channel = fit_channel(evidence.thinned(), matrices)
-    q = posterior(channel.clean(opinions), seen.likelihood(matrices)[0], axis=0)
+    channel = fit_channel(some, matrices)
+    q = channel.judged(evidence)
     pooled = fill(given, seen.counts(weight * q).sum(axis=0) + 1e-3 * np.eye(seen.n_classes))
     return Explanation(counted_rates(pooled, q, evidence, given), matrices, channel)
 
@@ -77,8 +77,7 @@ class Sources:
 
 def describe_sources(names: NDArray[Any], found: Explanation, evidence: Evidence) -> Sources:
     """Each source's accuracy on the classes that it was given to label."""
-    (opinions, seen, weight), matrices = evidence, found.matrices
-    q = posterior(found.channel.clean(opinions), seen.likelihood(matrices)[0], axis=0)
+    (_, seen, weight), matrices, q = evidence, found.matrices, found.channel.judged(evidence)
     mix = seen.counts(weight * q).sum(axis=2) + 1e-9
     mix /= mix.sum(axis=1, keepdims=True)
     accuracy = np.clip(np.einsum("sk,skk->s", mix, matrices), 0, 1)

@@ -1,6 +1,6 @@
 """A fitted forest whose leaves hold a value for each class.
 
-From the chapter book/classes/trees.md (fingerprint a9ae9f44).
+From the chapter book/classes/trees.md (fingerprint abb41110).
 """
 
 from collections.abc import Iterator
@@ -60,9 +60,6 @@ class JointForestModel(JointModel):
     @cached_property
     def _padded(self) -> Floats:
         return padded(self.values)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def walk(self, X: Matrix, threads: int = 1) -> Floats:
         grid, program, values = self._shape._grid, self._shape._program, self._padded
