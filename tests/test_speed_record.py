@@ -18,12 +18,15 @@ def test_the_readme_repeats_the_speed_record():
     record = pd.DataFrame(json.loads((RESULTS / "speed.json").read_text())["runs"])
     large = record[record.case == LARGEST].groupby("library")[["fit", "predict", "peak"]].median()
     ratio = large.loc["modalit"] / large.loc[["LightGBM", "XGBoost", "scikit-learn"]].min()
-    first = record.seconds[record.case == "first run"].item()
+    first, compiling = (
+        record.seconds[record.case == case].item() for case in ("first run", "compiling")
+    )
     readme = " ".join((ROOT / "README.md").read_text("utf-8").split())
     assert f"fits in {ratio.fit:.2f} of the time" in readme
     assert f"predicts in {ratio.predict:.2f}," in readme
     assert f"{large.peak['modalit'] / large.peak['LightGBM']:.2f} times LightGBM's memory" in readme
-    assert f"takes about {first:.0f} seconds" in readme
+    assert f"answers in about {first:.0f} seconds" in readme
+    assert f"compiles, in about {compiling:.0f}" in readme
 
 
 def test_visits_are_counted_as_by_hand():

@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -200,8 +201,11 @@ def time_start(empty_cache):
         cache = cache | {"PYTHONDONTWRITEBYTECODE": ""} if empty_cache else {}
         if empty_cache:  # pip writes Python's bytecode as it installs
             in_fresh_process("import modalit, sklearn.datasets, numba.np.arraymath", **cache)
-        for case in ["first run", *["later run"] * 3] if empty_cache else ["later run"]:
-            elapsed, _ = seconds(lambda: in_fresh_process(example, **cache))
+        impatient = f"from modalit._base.twins import PATIENCE; PATIENCE.seconds = 0\n{example}"
+        cases = ["first run", *["second run"] * 3, "compiling", *["compiled"] * 3]
+        for case in cases if empty_cache else cases[-1:]:
+            code = impatient if case == "compiling" else example
+            elapsed, _ = seconds(partial(in_fresh_process, code, **cache))
             yield {"measure": "start", "case": case, "library": "modalit", "seconds": elapsed}
 
 
@@ -219,8 +223,9 @@ def fit_sparse(library, folder, repeats):
     X, X_new = (load_npz(Path(folder, name)) for name in ("X.npz", "X_new.npz"))
     y, y_new = (np.load(Path(folder, name)) for name in ("y.npy", "y_new.npy"))
     model.fit(X[:1000], y[:1000])
-    flipped = y ^ (np.random.default_rng(0).random(len(y)) < 0.2)
-    for case, seen in {"clean": y, "20% flipped": flipped}.items():
+    rng, K = np.random.default_rng(0), y.max() + 1
+    flipped = (y + (rng.random(len(y)) < 0.2) * rng.integers(1, K, len(y))) % K
+    for case, seen in {f"{K} classes, clean": y, f"{K} classes, 20% flipped": flipped}.items():
         for repeat in range(repeats):
             fit, _ = seconds(model.fit, X, seen)
             run = {"case": case, "repeat": repeat, "fit": fit}
@@ -228,12 +233,12 @@ def fit_sparse(library, folder, repeats):
             print(json.dumps(run))
 
 
-def time_sparse(rows, repeats, libraries=("LogisticRegression", "linear", "auto")):
+def time_sparse(rows, classes, repeats, libraries=("LogisticRegression", "linear", "auto")):
     from scipy.sparse import save_npz
 
     from tests.benchmarks.text import make_text
 
-    X, y = make_text(rows * 3 // 2, 50_000, 52)
+    X, y = make_text(rows * 3 // 2, 50_000, 52, classes)
     about = {"measure": "sparse", "rows": rows, "columns": 50_000, "entries": X.nnz / len(y)}
     with tempfile.TemporaryDirectory() as folder:
         for suffix, part in {"": slice(rows), "_new": slice(rows, None)}.items():
@@ -262,7 +267,8 @@ def other_shapes(small):
     shrink = 100 if small else 1
     yield from weigh_case(LARGEST, CASES[LARGEST][0] // shrink, CASES[LARGEST][1], trees=10)
     yield from time_one_row(100_000 // shrink, 5 if small else 100, 1000 // shrink)
-    yield from time_sparse(1000, 1, ["auto"]) if small else time_sparse(100_000, 3)
+    for sizes in [(1000, 2, 1, ["auto"])] if small else [(100_000, 2, 3), (100_000, 10, 1)]:
+        yield from time_sparse(*sizes)
     yield from time_start(empty_cache=not small)
 
 
@@ -281,7 +287,8 @@ def run(small: bool) -> list[dict]:
     "sparse": "rows", "columns", "entries" a row; the seconds to "fit", the "error" on clean new
         rows, and the "peak" MiB so far of a process that holds one library.
     "start": the "seconds" that a process takes to run the README's example. The case is
-        "first run", with nothing compiled, or "later run".
+        "first run" or "second run" after installing, "compiling" with the twins turned off, or
+        "compiled" after that.
 
     `small` only shows that all this still runs: a hundredth of the rows, few trees, no repeats,
     and no first run.
