@@ -6,6 +6,8 @@ from tempfile import gettempdir
 from typing import Any
 from uuid import uuid4
 
+from book._tools import RARELY
+
 WARM_UP = """
 import matplotlib.pyplot
 import numpy as np
@@ -28,8 +30,13 @@ def warm_caches() -> None:
 def on_socket_files(manager: Any) -> Any:
     """A kind of kernel manager that uses no TCP port, so that two kernels never race for one."""
 
+    class Manager(manager):
+        def format_kernel_cmd(self, *args: Any, **options: Any) -> list[str]:
+            first = f"--IPKernelApp.exec_lines=__import__('gc').set_threshold({RARELY})"
+            return [*super().format_kernel_cmd(*args, **options), first]
+
     def create(**options: Any) -> Any:
-        return manager(transport="ipc", ip=f"{gettempdir()}/kernel-{uuid4().hex[:12]}", **options)
+        return Manager(transport="ipc", ip=f"{gettempdir()}/kernel-{uuid4().hex[:12]}", **options)
 
     return create
 
