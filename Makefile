@@ -18,7 +18,7 @@ PYTEST := pytest -q --numprocesses logical --maxprocesses 8
 SOURCES := _config.yml _toc.yml $(wildcard book/*.md book/*/*.md book/_static/* book/_tools/*.py \
 	modalit/*.py modalit/*/*.* modalit/*/*/*.py tests/benchmarks/results/*.json)
 
-.PHONY: book preview quick test test-library lab export carry-back lint format peers bench \
+.PHONY: book kernels preview quick test test-library lab export carry-back lint format peers bench \
 	test-install test-lowest test-conda clean
 
 book: _build/built
@@ -29,6 +29,9 @@ _build/built: $(SOURCES) $(READY)
 	@$(RUN) book._tools.kernels
 	@$(SHARED) $(RUN) book._tools.build
 	@touch $@
+
+kernels: $(READY)
+	$(RUN) book._tools.kernels
 
 preview: $(READY)
 	@$(SHARED) $(RUN) book._tools.build --changed
@@ -117,6 +120,7 @@ $(VENV)/peers: $(READY)
 
 _build/lowest/ready: pyproject.toml
 	$(PYTHON) -m venv --clear $(@D)
-	sed -n '/^dependencies/,/^]/s/ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml > $(@D)/lowest.txt
+	sed -n '/^dependencies/,/^]/p; /^ *"onnx/p' pyproject.toml | sed -n 's/ *"\(.*\)>=\(.*\)",/\1==\2/p' \
+		> $(@D)/lowest.txt
 	$(@D)/bin/python -m $(PIP) --constraint $(@D)/lowest.txt --editable ".[dev]"
 	@touch $@

@@ -13,10 +13,11 @@ from nbval.plugin import IPyNbCell, IPyNbFile
 
 from book._tools import runs
 from book._tools.chapters import chapters, write_notebook
+from book._tools.forks import forked
 from book._tools.kernels import on_socket_files
 
 collect_ignore_glob = ["*.ipynb"]  # JupyterLab's paired copies
-nbval.kernel.KernelManager = on_socket_files(nbval.kernel.KernelManager)
+nbval.kernel.KernelManager = forked(on_socket_files(nbval.kernel.KernelManager))
 
 
 class Cell(IPyNbCell):

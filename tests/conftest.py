@@ -39,8 +39,7 @@ def chromium():
         browser.close()
 
 
-@pytest.fixture
-def page(chromium):
+def phone(chromium):
     """A phone in the dark theme, which is where a page is likeliest to go wrong."""
     context = chromium.new_context(
         offline=True, viewport={"width": 360, "height": 800}, color_scheme="dark"
@@ -48,3 +47,8 @@ def page(chromium):
     context.set_default_timeout(60_000)
     yield context.new_page()
     context.close()
+
+
+page = pytest.fixture(phone, name="page")
+# One tab for many pages, as a reader has. It parses MathJax once.
+tab = pytest.fixture(phone, name="tab", scope="module")

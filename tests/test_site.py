@@ -35,8 +35,9 @@ def site(chromium):
 
 
 @pytest.mark.parametrize("name", [*PAGES, "genindex", "search"])
-def test_page_has_no_fault(site, page, name):
-    assert faults_of(page, site / f"{name}.html") == []
+def test_page_has_no_fault(site, tab, name):
+    tab.set_viewport_size({"width": 360, "height": 800})
+    assert faults_of(tab, site / f"{name}.html") == []
 
 
 def test_index_leads_to_the_book(site, page):

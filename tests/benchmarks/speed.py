@@ -182,11 +182,11 @@ def in_fresh_process(code, **environment):
     return subprocess.check_output(command, cwd=ROOT, env=environment, text=True)
 
 
-def weigh_case(case, rows, columns, trees):
+def weigh_case(case, rows, columns, trees, libraries):
     with tempfile.TemporaryDirectory() as folder:
         for name, array in zip("Xy", make_table(rows, columns, False, seed=0), strict=True):
             np.save(Path(folder, name), array)
-        for library in LIBRARIES:
+        for library in libraries:
             call = f"weigh_fit({library!r}, {folder!r}, {trees})"
             output = in_fresh_process(f"from tests.benchmarks.speed import weigh_fit; {call}")
             about = {"measure": "memory", "case": case, "rows": rows, "columns": columns}
@@ -265,7 +265,8 @@ def time_cases(cases, small):
 
 def other_shapes(small):
     shrink = 100 if small else 1
-    yield from weigh_case(LARGEST, CASES[LARGEST][0] // shrink, CASES[LARGEST][1], trees=10)
+    rows, columns, *_ = CASES[LARGEST]
+    yield from weigh_case(LARGEST, rows // shrink, columns, 10, LIBRARIES[: 1 if small else None])
     yield from time_one_row(100_000 // shrink, 5 if small else 100, 1000 // shrink)
     for sizes in [(1000, 2, 1, ["auto"])] if small else [(100_000, 2, 3), (100_000, 10, 1)]:
         yield from time_sparse(*sizes)
