@@ -8,13 +8,12 @@ import pytest
 from scipy.optimize import linprog, minimize
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from modalit import ModaBoostClassifier
 from modalit.nemeses import (
@@ -159,10 +158,10 @@ def test_the_search_finds_a_nemesis_of_the_line(classifier):
 
 
 def test_a_random_classifier_is_seeded_so_that_its_nemesis_replays():
-    forest = RandomForestClassifier(1)
-    result = find_nemesis(forest, n_trials=20, random_state=0)
-    assert result and forest.random_state is None
-    assert (find_nemesis(forest, n_trials=20, random_state=0).X == result.X).all()
+    tree = ExtraTreeClassifier(max_depth=2)
+    result = find_nemesis(tree, n_trials=20, random_state=0)
+    assert result and tree.random_state is None
+    assert (find_nemesis(tree, n_trials=20, random_state=0).X == result.X).all()
     refit = clone(result.classifier).fit(result.X, result.y, result.weight)
     accuracy = refit.score(result.X[:4], result.y[:4], result.weight[:4])
     assert 1 - accuracy == pytest.approx(result.error)

@@ -91,6 +91,7 @@ class Graph:
         def add() -> list[Value]:
             outputs = [self.fresh() for _ in range(n_outputs)]
             node.output.extend(output.name for output in outputs)
+            node.name = outputs[0].name  # onnxruntime 1.20 names what it fuses after these
             self.nodes.append(node)
             return outputs
 
