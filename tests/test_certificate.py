@@ -224,7 +224,7 @@ def test_several_classes_have_one_part_each():
         _ = parts.risk
 
 
-@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning:matplotlib.*")
+@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")  # of an old Matplotlib
 @pytest.mark.parametrize("run", [record(), record([0.5]), record([])], ids=["3", "1", "0"])
 def test_the_plots_show_the_record(run):
     figure = Figure()
