@@ -13,6 +13,7 @@ from scipy.special import log_softmax, softmax
 from sklearn.exceptions import NotFittedError
 
 from modalit import ModaBoostClassifier, ProperLoss, load
+from modalit._explain import sampled
 from modalit._explain.background import percentiles
 from modalit._explain.contributions import prepare
 from modalit._explain.sampled import of_any
@@ -125,6 +126,15 @@ def test_the_neighbours_kernel_takes_the_same_walks_as_the_plain_method(n_classe
     encoded, H = clf.model_.schema.encode(X), clf.raw_score(X[:6]).reshape(6, -1)
     fast, plain = (way(clf.model_, encoded[50:70])(encoded[:6], H) for way in (prepare, of_any))
     np.testing.assert_allclose(fast, plain, atol=1e-9)
+
+
+def test_in_a_large_blend_single_precision_takes_the_same_walks(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(700, 5))  # more prototypes than one run holds
+    model, H = (clf := fit("knn", X, X[:, 0] > X[:, 1])).model_, clf.raw_score(X[:6])[:, None]
+    monkeypatch.setattr(sampled, "BUDGET", 0)
+    single = prepare(model, X[50:70], in_blend=True)(X[:6], H)
+    monkeypatch.setattr(sampled, "STARTS", 8)
+    np.testing.assert_allclose(single, of_any(model, X[50:70])(X[:6], H), atol=1e-9)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -66,9 +66,13 @@ def of_neighbors(model: Any, background: Floats, in_blend: bool) -> Shares:
     starts, points = design.transform(starts), design.transform(model.prototypes)
     found = nearest(starts, points, model.n_neighbors)
     starts, points = starts.take(by_column, axis=1), points.T.take(by_column, axis=0)
+    # Long lists of distances stay in the fastest cache only in single precision. Its rounding
+    # swaps a near tie now and then, which is nothing beside the chance in so few walks.
+    dtype = np.float32 if n_starts < STARTS else float
+    starts, points = starts.astype(dtype), points.astype(dtype)
 
     def shares(X: Matrix, H: Floats) -> Floats:
-        Z = design.transform(X).take(by_column, axis=1)
+        Z = design.transform(X).take(by_column, axis=1).astype(dtype)
         out = np.zeros((len(X), X.shape[1] + 1, H.shape[1]))
         for start, near, pair in zip(starts, found, orders, strict=True):
             add_walks(points, coef, bounds, start, near, pair, Z, H, out)

@@ -21,7 +21,6 @@ __all__ = [
     "add_boxes",
     "add_products",
     "as_bits",
-    "count_bits",
     "flat_tests",
     "gauss_rules",
     "judge",

@@ -13,6 +13,7 @@ from tests.benchmarks.speed import THREADS, build, make_table, seconds
 # training rows, whether it has gaps and a category, classes
 CASES = {
     "numbers": (3_000, False, 2),
+    "numbers, larger": (9_000, False, 2),
     "gaps and a category": (3_000, True, 2),
     "the same, larger": (9_000, True, 2),
     "four classes": (3_000, False, 4),
