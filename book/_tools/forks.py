@@ -6,7 +6,9 @@ which nothing of modalit has been imported. `make book` starts its kernels in th
 
 import multiprocessing
 import os
+import signal
 import sys
+import threading
 from multiprocessing.context import ForkServerProcess
 from typing import Any
 
@@ -25,10 +27,18 @@ LIBRARIES = [
 INLINE = "module://matplotlib_inline.backend_inline"
 
 
+def end_with(parent: Any) -> None:
+    """Leave no kernel behind, nor a process that it started, if the tests are killed."""
+    parent.join()
+    os.killpg(0, signal.SIGKILL)
+
+
 def run_kernel(arguments: list[str], folder: str, environment: dict[str, str]) -> None:
     import matplotlib
     from ipykernel.kernelapp import launch_new_instance
 
+    os.setsid()
+    threading.Thread(target=end_with, args=[multiprocessing.parent_process()], daemon=True).start()
     os.chdir(folder)
     os.environ.update(environment)
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())  # as nbval does
