@@ -146,3 +146,18 @@ def test_a_first_fit_compiles_nothing_and_gives_the_same_bits(tmp_path):
     assert not list(tmp_path.rglob("*.nbc"))
     for ours, theirs in zip(first, compiled["found"], strict=True):
         assert_array_equal(ours, theirs)
+
+
+@np.errstate(all="ignore")
+def test_gaps_too_light_to_count_stay_on_the_failing_side(monkeypatch):
+    """Their weight rounds to nothing, and their residual does not."""
+    x = np.append(np.arange(20.0), np.nan)[:, None]
+    weight, residual = (
+        np.append(np.ones(20), 1e-12),
+        1e-12 * np.append(np.arange(20) < 10, 1) - 4e-13,
+    )
+    bins, trees = make_bins(x, weight, [False], 255, 1), []
+    for function in (growth.grow.compiled, growth.grow.twin):
+        monkeypatch.setattr(growth, "grow", function)
+        trees.append(growth.Grower(bins, weight, 2, 1, 0, 1, 0, 1).tree(residual, False)[0])
+    assert trees[0].tobytes() == trees[1].tobytes()

@@ -17,7 +17,7 @@ from modalit._base.compile import is_cached
 __all__ = ["PATIENCE", "with_twin"]
 
 
-MOST_ROWS = 1000  # a longer table would spend all our patience, and then compile as well
+MOST_ROWS = 1000  # or columns. A larger table would use up our patience, and compile as well
 
 
 class Patience:
@@ -29,8 +29,14 @@ class Patience:
 PATIENCE = Patience()
 
 
-def with_twin(twin: Callable[..., Any]) -> Callable[[Any], Callable[..., Any]]:
-    """Let `twin` stand in for a kernel that has not been compiled yet."""
+def longest(*args: Any) -> int:
+    return max(len(each) for each in args if isinstance(each, np.ndarray))
+
+
+def with_twin(
+    twin: Callable[..., Any], size: Callable[..., int] = longest
+) -> Callable[[Any], Callable[..., Any]]:
+    """Let `twin` stand in for a kernel that has not been compiled yet, on a job of small `size`."""
 
     def decorate(compiled: Any) -> Callable[..., Any]:
         if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
@@ -41,7 +47,7 @@ def with_twin(twin: Callable[..., Any]) -> Callable[[Any], Callable[..., Any]]:
         def either(*args: Any) -> Any:
             if PATIENCE.seconds <= 0 or is_ready():
                 return compiled(*args)
-            if any(isinstance(each, np.ndarray) and len(each) > MOST_ROWS for each in args):
+            if size(*args) > MOST_ROWS:
                 PATIENCE.seconds = 0
                 return compiled(*args)
             start = time.perf_counter()

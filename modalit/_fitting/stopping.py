@@ -1,6 +1,6 @@
 """Choose the number of rounds by the proper loss on rows that were held out.
 
-From the chapter book/practice/stopping.md (fingerprint 4aa299c2).
+From the chapter book/practice/stopping.md (fingerprint 160c1e2f).
 """
 
 from dataclasses import dataclass
@@ -65,7 +65,8 @@ def out_of_patience(risks: list[float], points: list[int], patience: int | None 
 def held_out_loss(booster: Booster, scores: Any, held: Ints, weight: Floats) -> float:
     bounded = getattr(booster.architecture, "_validate_by_square_loss", False)
     H, stretches = scores.H[held], getattr(booster.architecture, "_stretches", ())
-    forms = [H, *(H.mean() + stretch * (H - H.mean()) for stretch in stretches)]
+    mean = np.average(H, 0, weight) if stretches else 0
+    forms = [H, *(mean + stretch * (H - mean) for stretch in stretches)]
     return min(
         float((weight * scores.objective.held_out_risk(held, H, bounded)).sum()) for H in forms
     )

@@ -46,7 +46,7 @@ class Leaves(NamedTuple):
     mass: Floats  # on the side that passes, and on the side that fails
 
 
-@with_twin(growth_twin.grow)
+@with_twin(growth_twin.grow, size=lambda bins, *_: max(bins.by_row.shape))
 @bare_kernel
 def grow(
     bins: Bins,

@@ -94,7 +94,7 @@ class Searcher:
                 continue
             share = draw() if at_random else 0.0
             for side, top in enumerate(tops[j]):
-                if not top > best:
+                if not top > best or (side and not weight_at[(width + j) * size]):  # no gaps
                     continue
                 start, first, last = j * size, 1, self.sizes[j]
                 if at_random:  # only the thresholds on both sides of a random row's bin
