@@ -21,6 +21,7 @@ def rings(m, seed, flipped=0.0):
 
 
 @pytest.mark.parametrize("loss", ["log", "square", "matusita", "asymmetric"])
+@pytest.mark.slow
 def test_the_blend_sees_through_noise_under_every_loss(loss):
     clf = fit(*rings(400, 0, flipped=0.2), loss=loss)
     summary = clf.model_.summary()
@@ -48,6 +49,7 @@ def test_twenty_rows_are_enough():
     assert clf.score(X[20:], y[20:]) > 0.9
 
 
+@pytest.mark.slow
 def test_a_large_table_gets_fewer_members_and_every_label_judged():
     X, y = rings(200_000, 0, flipped=0.2)
     clf = ModaBoostClassifier(n_rounds=12, noise="estimate", random_state=0).fit(X, y)

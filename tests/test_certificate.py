@@ -79,6 +79,7 @@ def test_it_holds_on_real_tables(tables, model, loss, rate):
     ),
     rate=st.sampled_from(RATES),
 )
+@pytest.mark.slow
 def test_it_holds_on_random_weighted_samples(model, loss, rows, rate):
     table = np.array([(0, 0, 0, 1), (1, 1, 1, 1), *rows], float)
     X, y, weight = table[:, :2], table[:, 2].astype(int), table[:, 3]

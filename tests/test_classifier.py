@@ -114,6 +114,7 @@ def test_ctrl_c_stops_every_thread_and_leaves_the_estimator_as_it_was(n_jobs, ke
         fresh.predict(X)
 
 
+@pytest.mark.slow
 def test_threads_and_processes_give_the_same_bits():
     def probabilities(n_jobs):
         clf = ModaBoostClassifier(noise="estimate", random_state=0, n_jobs=n_jobs)

@@ -126,6 +126,7 @@ def test_a_table_that_says_nothing_gives_the_frequencies(model, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore")  # of many classes, and of rows that are nearly equal
+@pytest.mark.slow
 def test_a_thousand_classes_take_memory_in_proportion_to_rows_and_classes():
     X, y = make_blobs(2000, 4, centers=1000, cluster_std=0.05, random_state=0)
     tracemalloc.start()

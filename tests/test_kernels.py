@@ -289,6 +289,7 @@ def install(tmp_path):
 CALL = "from modalit.outer import outer; print(outer(), len(outer.stats.cache_hits))"
 
 
+@pytest.mark.slow
 def test_the_cache_is_used_until_a_callee_changes(install):
     assert run_python(CALL, install.parent) == ["1", "0"]
     assert run_python(CALL, install.parent) == ["1", "1"]
@@ -296,6 +297,7 @@ def test_the_cache_is_used_until_a_callee_changes(install):
     assert run_python(CALL, install.parent) == ["2", "0"]
 
 
+@pytest.mark.slow
 def test_kernels_run_where_nothing_can_be_written(install):
     """Files stand where the caches' folders would go, which stops even an administrator."""
     blocked = install / "__pycache__"

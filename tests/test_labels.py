@@ -54,6 +54,7 @@ VOTES, Y = three_annotators(SPOIL), SPOIL(0.2)
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("model", ["linear", "tree", "adt", "knn", "lbp", "forest", "auto"])
+@pytest.mark.slow
 def test_every_architecture_learns_from_votes(model, n_classes):
     X, true, spoil = world(n_classes, 400)
     clf = quick(model, labels="votes", n_rounds=30, cv=3).fit(X, three_annotators(spoil))
@@ -121,6 +122,7 @@ def test_a_row_of_weight_zero_is_not_there():
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.slow
 def test_a_bad_site_is_named_though_it_is_a_column(n_classes):
     X, true, spoil = world(n_classes, 1000)
     site = np.array(list("abcde"))[np.arange(1000) % 5]
@@ -159,6 +161,7 @@ def test_a_review_keeps_the_rates_and_never_lists_a_verified_row():
 
 
 @pytest.mark.parametrize("model", ["linear", "tree", "forest"])
+@pytest.mark.slow
 def test_hidden_positives_are_counted_and_no_positive_is_accused(model):
     X, true, spoil = world(m=1500)
     y = spoil(0.7 * true)
@@ -180,6 +183,7 @@ def test_the_known_entries_of_a_matrix_stay():
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.slow
 def test_the_interval_covers_the_rate_and_is_not_vacuous(n_classes):
     bounds = []
     for seed in range(10):

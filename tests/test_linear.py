@@ -160,6 +160,7 @@ def test_pure_noise_stays_near_the_base_rate():
         ("knn", make_pipeline(StandardScaler(), KNeighborsClassifier())),
     ],
 )
+@pytest.mark.slow
 def test_breast_cancer_is_within_one_and_a_half_points_of_scikit_learn(model, peer):
     splits = StratifiedShuffleSplit(10, test_size=0.3, random_state=0)
     ours = ModaBoostClassifier(model, random_state=0, n_jobs=1)

@@ -203,6 +203,7 @@ def test_all_classes_share_one_copy_of_the_rows_and_one_search(trip, tmp_path, m
     assert search.call_count == 2
 
 
+@pytest.mark.slow
 def test_bumps_and_neighbours_together_save_about_twice_the_table(tmp_path):
     rows = np.random.default_rng(0).normal(size=(200, 3000))
     blend = ModaBoostClassifier(Blend([Neighbors(), Bumps()]), early_stopping=False)

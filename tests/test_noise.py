@@ -68,6 +68,7 @@ def test_a_matrix_turns_a_wrong_majority_round():
         [[0.7, 0.3, 0], [0, 1, 0], [0, 0, 1]],
     ],
 )
+@pytest.mark.slow
 def test_rates_are_found_where_the_classes_part(model, flips):
     X, _, seen = blobs(flips)
     np.testing.assert_allclose(

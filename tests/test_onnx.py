@@ -59,6 +59,7 @@ def hard_rows(X):
 
 @pytest.mark.parametrize("model", [*EVERY, Bumps(), Linear(False)], ids=str)
 @pytest.mark.parametrize(("n_classes", "options"), [(2, {}), (4, {}), *OPTIONS])
+@pytest.mark.slow
 def test_every_architecture_under_every_option(model, n_classes, options):
     X, y = mixed(n_classes, 90)
     assert_agrees(fit(model, X, y, n_rounds=6, **options), hard_rows(mixed(n_rows=200)[0]))

@@ -24,6 +24,7 @@ def test_a_released_pickle_is_whole(name, tmp_path):
     clf.save(tmp_path / "model.json")
 
 
+@pytest.mark.slow
 def test_a_released_pickle_loads_before_the_package_is_imported():
     program = f"import pickle; print(pickle.load(open({str(FOLDER / 'pickles-0.1/auto.pickle')!r}"
     assert (

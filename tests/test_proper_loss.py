@@ -182,6 +182,7 @@ def test_threads_build_and_use_losses_at_once():
     assert mpmath.mp.prec == precision
 
 
+@pytest.mark.slow
 def test_the_report_gives_proofs_and_closed_forms():
     report = by_weight(1 / (1 - u)).report(seconds=120)
     assert "symbolic: strictly proper, with ψ′ ≥ κ = 1" in report
@@ -202,6 +203,7 @@ def test_a_report_out_of_time_is_numeric_and_leaves_no_process(monkeypatch):
     assert [process.poll() is not None for process in started] == [True]
 
 
+@pytest.mark.slow
 def test_a_new_process_loads_the_same_bits_without_sympy():
     loss = by_risk(sp.sqrt(u * (1 - u)) + sp.sin(sp.pi * u) / 7.3)
     program = (

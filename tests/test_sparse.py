@@ -37,6 +37,7 @@ def flipped(rate, seed=0):
 
 @pytest.mark.parametrize("rate", [0, 0.2])
 @pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.slow
 def test_a_wide_table_is_learnt_as_well_as_by_logistic_regression(classes, rate):
     X, y = make_text(10_000, 6000, 40, classes)
     seen = (
@@ -111,6 +112,7 @@ EVIDENCE = {
     [("linear", name) for name in EVIDENCE]
     + [("auto", name) for name in ("estimate", "votes", "source", "validation", "no stopping")],
 )
+@pytest.mark.slow
 def test_every_kind_of_evidence(model, name):
     labels, more, options = EVIDENCE[name]
     clf = fit(model, X, labels, more, **options)
@@ -159,6 +161,7 @@ def test_only_a_large_wide_table_stays_sparse():
 
 
 @pytest.mark.parametrize("model", ["forest", "knn", Blend(["linear", "tree"])])
+@pytest.mark.slow
 def test_a_dense_architecture_names_its_limit(model):
     with pytest.raises(ValueError, match=r"needs dense rows.*500,000,000 cells.*'linear'"):
         fit(model)

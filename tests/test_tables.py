@@ -111,6 +111,7 @@ def test_a_long_mixed_table_keeps_its_rows_in_order():
     assert_array_equal(Schema.infer(X).encode(X), np.c_[X["n"], X["n"] % 2])
 
 
+@pytest.mark.slow
 def test_arrays_and_lists_need_no_table_library():
     code = (
         "import sys; sys.modules.update(pandas=None, polars=None, pyarrow=None)\n"

@@ -136,6 +136,7 @@ found = clf.predict_proba(X), clf.model_.out_of_fold_loss, clf.label_quality_
 """
 
 
+@pytest.mark.slow
 def test_a_first_fit_compiles_nothing_and_gives_the_same_bits(tmp_path):
     slow_machine = "from modalit._base.twins import PATIENCE; PATIENCE.seconds = 600"
     report = "import pickle, sys; sys.stdout.buffer.write(pickle.dumps(found))"

@@ -19,7 +19,7 @@ EDITS = {
             "the edge counts double",
             "first_risk, edge, 0,",
             "first_risk, 2 * edge, 0,",
-            "counts on",
+            "what the bound counts on",
         ),
     ],
     "classes/trees": [
