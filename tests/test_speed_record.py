@@ -26,7 +26,7 @@ def test_the_readme_repeats_the_speed_record():
     assert f"predicts in {ratio.predict:.2f}," in readme
     assert f"{large.peak['modalit'] / large.peak['LightGBM']:.2f} times LightGBM's memory" in readme
     assert f"answers in about {first:.0f} seconds" in readme
-    assert f"makes that example take {compiling:.0f}." in readme
+    assert f"the same example takes {compiling:.0f} seconds" in readme
 
 
 def test_visits_are_counted_as_by_hand():

@@ -8,6 +8,6 @@ import sys
 sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
 
 # Imports, SymPy and Sphinx make millions of objects that stay alive. At its usual pace the
-# collector would spend a fifth of a run on visiting them.
+# collector would spend much of a run on visiting them.
 RARELY = 200_000
 gc.set_threshold(RARELY)

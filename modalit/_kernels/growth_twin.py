@@ -99,9 +99,8 @@ class Searcher:
                 start, first, last = j * size, 1, self.sizes[j]
                 if at_random:  # only the thresholds on both sides of a random row's bin
                     target = least + share * (present[j] - 2 * least)
-                    if (
-                        b := bisect_left(weight_at, target, start + 1, start + last) - start
-                    ) < last:
+                    b = bisect_left(weight_at, target, start + 1, start + last) - start
+                    if b < last:
                         first, last, start = b - (b > 1), b + 1, start + side * width * size
                         top = max(value_at[start + first], value_at[start + b])
                 if top > best:

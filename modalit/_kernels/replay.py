@@ -52,7 +52,8 @@ def make_program(
         if grid.is_category[j]:
             table[k] = 0, spare[j], 0, 0, 0, j, -1
             fails[k] = np.ones(256, np.uint8)
-            fails[k][0], fails[k][1:][marks[1:].searchsorted(each.levels)] = not each.missing, 0
+            fails[k][0] = not each.missing
+            fails[k][1 + marks[1:].searchsorted(each.levels)] = 0
         else:
             low, high = int(not each.missing), 1 + marks[1:].searchsorted(each.threshold)
             table[k] = 0, j, 255, low, high - low, j, -1
