@@ -203,3 +203,21 @@ def test_a_missing_onnx_is_named(monkeypatch):
         monkeypatch.delitem(sys.modules, name, raising=False)
     with pytest.raises(ImportError, match="pip install onnx"):
         fit("tree", *mixed()).to_onnx()
+
+
+def test_a_row_that_every_class_refuses_gets_even_chances():
+    X, rows = np.split(np.random.default_rng(0).normal(size=(530, 12)), [30])
+    clf = fit("linear", X / 10, np.arange(30) % 3, loss="square", multiclass="ovr")
+    refused = rows[(clf.raw_score(rows) < -1).all(axis=1)]
+    assert len(refused)
+    np.testing.assert_allclose(serve(clf).run(None, {"X": refused})[1], 1 / 3)
+
+
+@pytest.mark.parametrize("model", ["linear", "knn", Bumps()], ids=str)
+@pytest.mark.parametrize(("centre", "spread"), [(3e-60, 1e-60), (0, 1 + 1e-8), (0, 1 - 1e-8)])
+def test_a_lone_column_whose_centre_is_nearly_0_or_spread_nearly_1(model, centre, spread):
+    rng = np.random.default_rng(0)
+    steps = rng.integers(20, size=(150, 1))
+    halves = np.arange(0, 20, 0.5)[:, None]  # each is as near to one step as to the next
+    X, rows = (centre + spread * (x - steps.mean()) / steps.std() for x in (steps, halves))
+    assert_agrees(fit(model, X, rng.random(150) < steps[:, 0] / 20, n_rounds=30), rows)

@@ -20,6 +20,17 @@ def operator(name: str, reflected: bool = False) -> Callable[["Value", Any], "Va
     return lambda self, other: self.graph(name, *((other, self) if reflected else (self, other)))
 
 
+def looks_like(operand: Any, neutral: float) -> bool:
+    """Whether this is a lone constant that differs from `neutral` only in double precision.
+
+    onnxruntime drops an Add of 0 and a Mul by 1, and it judges them in single precision.
+    """
+    if isinstance(operand, Value) or np.size(operand) != 1:
+        return False
+    number = np.asarray(operand).item()
+    return bool(0 < abs(number - neutral) < 1 and np.float32(number) == neutral)
+
+
 @dataclass(frozen=True)
 class Value:
     """A tensor in a graph. The other operand must have its type: 1.0 for doubles, and not 1."""
@@ -29,11 +40,20 @@ class Value:
 
     __array_ufunc__ = None  # so that `array * value` comes here
 
-    __add__, __radd__ = operator("Add"), operator("Add", True)
-    __sub__, __rsub__ = operator("Sub"), operator("Sub", True)
-    __mul__, __rmul__ = operator("Mul"), operator("Mul", True)
+    __rsub__ = operator("Sub", True)
     __truediv__, __rtruediv__ = operator("Div"), operator("Div", True)
     __lt__, __le__, __matmul__ = operator("Less"), operator("LessOrEqual"), operator("MatMul")
+
+    def __add__(self, other: Any) -> "Value":
+        return self.graph("Sum" if looks_like(other, 0) else "Add", self, other)
+
+    def __sub__(self, other: Any) -> "Value":
+        return self + -other if looks_like(other, 0) else self.graph("Sub", self, other)
+
+    def __mul__(self, other: Any) -> "Value":
+        return self * (other / 2) * 2.0 if looks_like(other, 1) else self.graph("Mul", self, other)
+
+    __radd__, __rmul__ = __add__, __mul__
 
     def take(self, indices: Any, axis: int = 1) -> "Value":
         return self.graph("Gather", self, np.asarray(indices, np.int64), axis=axis)
