@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from modalit._display.graphs import Edge, Graph, Node, draw_graph, to_dot
+from tests.tools import require
 
 AWKWARD = [
     'say "no"',
@@ -72,8 +73,8 @@ def test_dot_writes_a_long_text_whole_in_short_strings(name):
     assert (shown if name == "lines" else shown.replace("\n", "")) == text
 
 
-@pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
 def test_graphviz_draws_long_texts():
+    require(shutil.which("dot"), "needs Graphviz")
     nodes = [Node("root"), *map(Node, LONG_TEXTS.values())]
     dot = to_dot(Graph(nodes, [Edge(0, 1), Edge(0, 2), Edge(0, 3)]))
     svg = subprocess.check_output(["dot", "-Tsvg"], input=dot.encode()).decode()
