@@ -23,6 +23,8 @@ def test_the_readme_repeats_the_speed_record():
     )
     readme = " ".join((ROOT / "README.md").read_text("utf-8").split())
     assert f"fits in {ratio.fit:.2f} of the time" in readme
+    quantised = large.fit["modalit"] / large.fit["LightGBM quantised"]
+    assert f"({quantised:.2f} of LightGBM's with quantised" in readme
     assert f"predicts in {ratio.predict:.2f}," in readme
     assert f"{large.peak['modalit'] / large.peak['LightGBM']:.2f} times LightGBM's memory" in readme
     assert f"answers in about {first:.0f} seconds" in readme
