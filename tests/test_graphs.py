@@ -10,7 +10,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
-from modalit._display.graphs import Edge, Graph, Node, draw_graph, to_dot
+from modalit._display.graphs import Edge, Graph, Node, draw_graph, to_dot, wrapped
 from tests.tools import require
 
 AWKWARD = [
@@ -79,6 +79,10 @@ def test_graphviz_draws_long_texts():
     dot = to_dot(Graph(nodes, [Edge(0, 1), Edge(0, 2), Edge(0, 3)]))
     svg = subprocess.check_output(["dot", "-Tsvg"], input=dot.encode()).decode()
     assert html.unescape(svg).count("é&long name") == 200 * 9
+
+
+def test_a_threshold_stays_on_the_line_of_its_sign():
+    assert wrapped("worst perimeter mm ≤ 105.9") == "worst perimeter mm\n≤ 105.9"
 
 
 def test_dot_spells_out_control_characters():

@@ -27,7 +27,9 @@ def label_cells(app: Sphinx, doctree: nodes.document) -> None:
         tags = cell["cell_metadata"].get("tags", [])
         content = "solution" if "solution" in tags else "code"
         for module in (tag.removeprefix(TAG) for tag in tags if tag.startswith(TAG)):
-            content = f"{'more' if module in begun else 'the header'} of {module}"
+            defines = re.search(r"^(class|def) ", cell.astext(), re.MULTILINE)
+            part = "more" if module in begun else "the start" if defines else "the header"
+            content = f"{part} of {module}"
             begun.add(module)
             label = nodes.paragraph(text=f"exported to {module}", classes=["module-label"])
             cell.next_node(nodes.container).insert(0, label)

@@ -85,9 +85,10 @@ class Box(NamedTuple):
 
 
 def wrapped(text: str) -> str:
-    """At most four short lines."""
-    parts = printable(text[:200]).split("\n")
+    """At most four short lines, with no break between ≤ and its threshold."""
+    parts = printable(text[:200]).replace(" ≤ ", " ≤\N{NO-BREAK SPACE}").split("\n")
     lines = [line for part in parts for line in textwrap.wrap(part, 21, break_on_hyphens=False)]
+    lines = [line.replace("≤\N{NO-BREAK SPACE}", "≤ ") for line in lines]
     return "\n".join(lines if len(lines) <= 4 else [*lines[:3], "…"]) or " "
 
 
