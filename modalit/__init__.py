@@ -7,6 +7,6 @@ from modalit._losses.custom import ProperLoss
 
 _pickles.install()
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = ["ModaBoostClassifier", "ProperLoss", "datasets", "load", "models", "nemeses"]
