@@ -1,7 +1,4 @@
-"""The fitted form of a blend.
-
-From the chapter book/practice/blend.md (fingerprint 53bbaa21).
-"""
+"""The fitted form of a blend."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,4 @@
-"""The learner that weighs several others by their out-of-fold scores.
-
-From the chapter book/practice/blend.md (fingerprint f9accb21).
-"""
+"""The learner that weighs several others by their out-of-fold scores."""
 
 from dataclasses import dataclass, replace
 from itertools import islice

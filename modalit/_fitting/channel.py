@@ -1,7 +1,4 @@
-"""Fit out-of-fold predictions to what was seen, through a matrix of flip rates.
-
-From the chapter book/labels/rates.md (fingerprint 1ce6a8a6).
-"""
+"""Fit out-of-fold predictions to what was seen, through a matrix of flip rates."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,4 @@
-"""The learner that fits all classes with one booster.
-
-From the chapter book/classes/steps.md (fingerprint 37adcd7c).
-"""
+"""The learner that fits all classes with one booster."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,4 @@
-"""Learners: which boosters a task needs, and how their models become one.
-
-From the chapter book/practice/classifier.md (fingerprint 130a03fc).
-"""
+"""Learners: which boosters a task needs, and how their models become one."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace

@@ -1,7 +1,4 @@
-"""From the classifier's options to a learner, and the members of the default blend.
-
-From the chapter book/practice/blend.md (fingerprint fa3b840c).
-"""
+"""From the classifier's options to a learner, and the members of the default blend."""
 
 from typing import Any
 

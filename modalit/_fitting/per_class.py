@@ -1,7 +1,4 @@
-"""More than two classes: one booster for each, against the rest.
-
-From the chapter book/practice/classifier.md (fingerprint dd806cbe).
-"""
+"""More than two classes: one booster for each, against the rest."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

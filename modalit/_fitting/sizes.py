@@ -1,7 +1,4 @@
-"""All that the number of rows decides about a fit.
-
-From the chapter book/practice/stopping.md (fingerprint 7b6fa14c).
-"""
+"""All that the number of rows decides about a fit."""
 
 from typing import NamedTuple
 

@@ -1,7 +1,4 @@
-"""Which models keep a wide table sparse, and the learner that they then get.
-
-From the chapter book/practice/sparse.md (fingerprint b9d9cd43).
-"""
+"""Which models keep a wide table sparse, and the learner that they then get."""
 
 from dataclasses import replace
 from typing import Any

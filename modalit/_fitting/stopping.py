@@ -1,7 +1,4 @@
-"""Choose the number of rounds by the proper loss on rows that were held out.
-
-From the chapter book/practice/stopping.md (fingerprint 160c1e2f).
-"""
+"""Choose the number of rounds by the proper loss on rows that were held out."""
 
 from dataclasses import dataclass
 from itertools import islice

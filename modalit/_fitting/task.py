@@ -1,7 +1,4 @@
-"""A classification task, and the folds that hold some of its rows out.
-
-From the chapter book/practice/stopping.md (fingerprint ca32785b).
-"""
+"""A classification task, and the folds that hold some of its rows out."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
