@@ -199,7 +199,7 @@ def test_what_cannot_be_exported_is_named():
 
 def test_a_missing_onnx_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    for name in "modalit._storage.onnx", "modalit._storage.onnx.export":
+    for name in "modalit._onnx", "modalit._onnx.export":
         monkeypatch.delitem(sys.modules, name, raising=False)
     with pytest.raises(ImportError, match="pip install onnx"):
         fit("tree", *mixed()).to_onnx()

@@ -283,7 +283,7 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
         (['a', 'b'], (2, 2))
         """
         check_is_fitted(self)
-        from modalit._storage.onnx.export import to_onnx
+        from modalit._onnx.export import to_onnx
 
         return to_onnx(self._fitted)
 

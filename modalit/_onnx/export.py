@@ -13,9 +13,9 @@ from modalit._boosting.model import Model
 from modalit._fitting.blend_model import BlendModel
 from modalit._fitting.per_class import PerClass
 from modalit._noise.fitted import DOUBT, Fitted
-from modalit._storage.onnx import features, probabilities, trees
-from modalit._storage.onnx.graph import DOUBLE, Graph, Value, declare
-from modalit._storage.onnx.inputs import OUTPUTS, encoded_table
+from modalit._onnx import features, probabilities, trees
+from modalit._onnx.graph import DOUBLE, Graph, Value, declare
+from modalit._onnx.inputs import OUTPUTS, encoded_table
 from modalit.models._alternating import AlternatingModel
 from modalit.models._branching import BranchingModel
 from modalit.models._bumps import BumpsModel

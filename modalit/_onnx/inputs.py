@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from modalit._storage.onnx.graph import DOUBLE, Graph, Value, declare
+from modalit._onnx.graph import DOUBLE, Graph, Value, declare
 from modalit._tables.schema import Column, Schema
 
 __all__ = ["OUTPUTS", "encoded_table"]

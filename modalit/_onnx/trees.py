@@ -9,7 +9,7 @@ import onnx
 from onnx import numpy_helper
 
 from modalit._kernels.splits import Test
-from modalit._storage.onnx.graph import DOUBLE, INT64, Graph, Value, declare
+from modalit._onnx.graph import DOUBLE, INT64, Graph, Value, declare
 from modalit._storage.splitters import Splitters, splitters_of
 from modalit.models._branching import BranchingModel
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from modalit._storage.onnx.graph import DOUBLE, INT64, Graph, Value, declare
+from modalit._onnx.graph import DOUBLE, INT64, Graph, Value, declare
 from modalit.models._bumps import BumpsModel
 from modalit.models._design import FAR, GAP, Design
 from modalit.models._joint_prototypes import JointNeighborsModel

@@ -10,7 +10,7 @@ from modalit._losses.base import Loss
 from modalit._losses.builtin import ENDS, AsymmetricLoss, LogLoss, MatusitaLoss, SquareLoss
 from modalit._losses.compiled import CompiledLogLoss
 from modalit._losses.simplex import JointLogLoss, JointSquareLoss
-from modalit._storage.onnx.graph import Value
+from modalit._onnx.graph import Value
 
 __all__ = ["class_probabilities", "correct", "inverse_link", "normalised", "stack"]
 
