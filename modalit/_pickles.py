@@ -29,6 +29,14 @@ CLASSES: dict[str, type] = {
     "classifier": ModaBoostClassifier,
 }
 
+
+class Cache:
+    """Stands for whatever a pickle of version 0.1 had cached, which `set_state` then drops."""
+
+    def __new__(cls, *fields: Any) -> "Cache":
+        return super().__new__(cls)
+
+
 MOVED = {
     "modalit._practice": {},
     "modalit._practice.audit": {"Audit": "audit"},
@@ -37,6 +45,9 @@ MOVED = {
     "modalit._practice.classifier": {"ModaBoostClassifier": "classifier"},
     "modalit._practice.fitted": {"Fitted": "fitted"},
     "modalit._practice.per_class": {"PerClass": "per-class model"},
+    "modalit._kernels.splits": {"Test": "test"},
+    "modalit._kernels.bins": {"Grid": "cache"},
+    "modalit._kernels.replay": {"Program": "cache"},
 }
 
 
@@ -69,4 +80,4 @@ def install() -> None:
             cls.__setstate__ = set_state  # type: ignore[attr-defined]
     for name, kinds in MOVED.items():
         sys.modules[name] = alias = ModuleType(name)
-        vars(alias).update({attribute: CLASSES[kind] for attribute, kind in kinds.items()})
+        vars(alias).update({key: CLASSES.get(kind, Cache) for key, kind in kinds.items()})

@@ -2,10 +2,7 @@ import shutil
 
 import pytest
 
-from modalit._base.twins import PATIENCE
 from tests.tools import require
-
-PATIENCE.seconds = 0  # the tests are of the kernels, and test_twins.py holds the twins to those
 
 # `make quick` leaves these out, beside the tests that carry the mark `slow` themselves.
 SLOW = (

@@ -14,8 +14,8 @@ from modalit import ModaBoostClassifier, datasets
 from modalit._boosting.certificate import certified_fit
 from modalit._boosting.loop import boost
 from modalit._boosting.scores import Scores
-from modalit._kernels.shortlist import root_gains
-from modalit._kernels.splits import Test
+from modalit._kernels.trees.shortlist import root_gains
+from modalit._kernels.trees.splits import Test
 from modalit._losses.registry import LOSSES
 from modalit.models import Forest
 from modalit.models._splitting import bin_sample

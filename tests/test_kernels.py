@@ -19,11 +19,11 @@ import modalit
 from modalit._base.threads import blocks, for_each
 from modalit._boosting.protocol import Round, Sample
 from modalit._boosting.scores import BLOCK, Scores
-from modalit._kernels.bins import between
-from modalit._kernels.growth import Grower
-from modalit._kernels.histograms import histogram
-from modalit._kernels.replay import add_trees, bin_rows, grid_of, make_program
-from modalit._kernels.splits import Test, best_split, partition
+from modalit._kernels.trees.bins import between
+from modalit._kernels.trees.growth import Grower
+from modalit._kernels.trees.histograms import histogram
+from modalit._kernels.trees.replay import add_trees, bin_rows, grid_of, make_program
+from modalit._kernels.trees.splits import Test, best_split, partition
 from modalit._losses.registry import LOSSES
 from modalit._tables.schema import Column, Schema
 from modalit.models._splitting import bin_sample

@@ -14,7 +14,7 @@ from modalit import ModaBoostClassifier, datasets, load
 from modalit._boosting.loop import boost
 from modalit._boosting.protocol import Sample
 from modalit._boosting.scores import Scores
-from modalit._kernels.splits import Test
+from modalit._kernels.trees.splits import Test
 from modalit._losses.registry import resolve_loss
 from modalit._tables.schema import Schema
 from modalit.models import AlternatingTree, BranchingProgram, Tree

@@ -12,9 +12,7 @@ WARM_UP = """
 import matplotlib.pyplot
 import numpy as np
 from modalit import ModaBoostClassifier
-from modalit._base.twins import PATIENCE
 
-PATIENCE.seconds = 0
 X = np.random.default_rng(0).normal(size=(400, 3))
 for model in ["linear", "tree", "adt", "knn", "lbp", "forest", "auto"]:
     clf = ModaBoostClassifier(model, random_state=0).fit(X, X[:, 0] > X[:, 1])

@@ -14,7 +14,7 @@ import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 
-__all__ = ["bare_kernel", "inner_kernel", "inside", "is_cached", "kernel"]
+__all__ = ["bare_kernel", "inner_kernel", "inside", "kernel"]
 
 
 def digest(function: Callable[..., Any]) -> str:
@@ -42,13 +42,6 @@ class OptionalCache(FunctionCache):
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(Exception):  # it reads the index too, which may be beyond mending
             super().save_overload(sig, data)
-
-
-def is_cached(compiled: Any) -> bool:
-    """Whether the disk holds this kernel's machine code. No compiler is started to find out."""
-    with suppress(Exception):  # there may be no cache, or a damaged one
-        return bool(compiled._cache._cache_file._load_index())
-    return False
 
 
 def without_collecting(compile_: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,6 +1,6 @@
 """A loss and the labels of many classes: the risk that one joint booster lowers.
 
-From the chapter book/classes/theorem.md (fingerprint 18c41008).
+From the chapter book/classes/theorem.md (fingerprint e944bea9).
 """
 
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from modalit._base.types import Floats
-from modalit._kernels.vectors import CERTAIN, LIKELIHOOD, SOFT, weigh_rows
+from modalit._kernels.scores.vectors import CERTAIN, LIKELIHOOD, SOFT, weigh_rows
 from modalit._labels.labels import Labels, posterior
 from modalit._losses.simplex import JointLoss
 

@@ -1,6 +1,6 @@
 """A score for every class on every training row, and the sums that the booster takes over them.
 
-From the chapter book/classes/theorem.md (fingerprint 69a21826).
+From the chapter book/classes/theorem.md (fingerprint 255921c1).
 """
 
 from collections.abc import Callable, Iterable
@@ -14,9 +14,9 @@ from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.joint_objective import JointObjective
 from modalit._boosting.protocol import Round, Sample
 from modalit._boosting.scores import Sums
-from modalit._kernels.sums import NO_PART
-from modalit._kernels.vectors import shift_rows, sum_along, sum_parts
-from modalit._kernels.wide_scan import make_basis, sketch_rows
+from modalit._kernels.scores.sums import NO_PART
+from modalit._kernels.scores.vectors import shift_rows, sum_along, sum_parts
+from modalit._kernels.trees.wide_scan import make_basis, sketch_rows
 
 __all__ = ["JointScores", "PartSums", "size_of_vectors"]
 

@@ -1,6 +1,6 @@
 """The joint forest's short cut under the log loss: keep probabilities, and multiply them.
 
-From the chapter book/classes/trees.md (fingerprint 24481c63).
+From the chapter book/classes/trees.md (fingerprint b60b0c1c).
 """
 
 from typing import Any
@@ -10,9 +10,9 @@ import numpy as np
 from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.joint_scores import JointScores
 from modalit._boosting.protocol import Round
-from modalit._kernels.lanes import aligned, padded
-from modalit._kernels.odds import Odds, multiply, sketch_odds, sum_leaves
-from modalit._kernels.wide_scan import make_basis
+from modalit._kernels.machine.lanes import aligned, padded
+from modalit._kernels.scores.odds import Odds, multiply, sketch_odds, sum_leaves
+from modalit._kernels.trees.wide_scan import make_basis
 
 __all__ = ["LeafScores"]
 

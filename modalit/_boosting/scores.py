@@ -1,6 +1,6 @@
 """The scores of the training rows, and the sums that the booster takes over them.
 
-From the chapter book/appendix/scores.md (fingerprint 49446c7a).
+From the chapter book/appendix/scores.md (fingerprint c5b8c6f8).
 """
 
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from modalit._base.threads import blocks, for_each
 from modalit._base.types import Floats, Ints
 from modalit._boosting.objective import Objective, SoftTarget
 from modalit._boosting.protocol import Round, Sample
-from modalit._kernels.sums import NO_H, NO_PART, add_up, shift, weigh
+from modalit._kernels.scores.sums import NO_H, NO_PART, add_up, shift, weigh
 
 __all__ = ["Scores", "Sums"]
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from modalit._base.types import Floats, Ints, Matrix
-from modalit._kernels.shapley import (
+from modalit._kernels.shapley.products import (
     add_boxes,
     add_products,
     as_bits,

@@ -12,7 +12,7 @@ import numpy as np
 from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.model import Model
 from modalit._explain.exact import Shares
-from modalit._kernels.walks import add_walks
+from modalit._kernels.shapley.walks import add_walks
 from modalit.models._branching import BranchingModel
 from modalit.models._nearest import nearest
 

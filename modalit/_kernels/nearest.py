@@ -4,9 +4,7 @@ import numpy as np
 
 from modalit._base.compile import kernel
 from modalit._base.threads import blocks, for_each
-from modalit._base.twins import with_twin
 from modalit._base.types import Floats, Ints
-from modalit._kernels import twins
 
 __all__ = ["nearest"]
 
@@ -14,7 +12,6 @@ __all__ = ["nearest"]
 TILE = 256  # prototypes that stay in the cache while a block of rows is compared with them
 
 
-@with_twin(twins.nearest)
 @kernel
 def scan(Z: Floats, tile: Floats, first: int, found: Ints, least: Floats) -> None:
     """Insert a tile of prototypes, one a column, into each row's sorted list of its nearest."""

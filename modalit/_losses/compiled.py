@@ -1,12 +1,12 @@
 """The default loss, with its per-row terms in one compiled pass.
 
-From the chapter book/appendix/scores.md (fingerprint c445dc85).
+From the chapter book/appendix/scores.md (fingerprint d2ce5d2f).
 """
 
 import numpy as np
 
 from modalit._base.types import Floats
-from modalit._kernels.log_loss import log_terms
+from modalit._kernels.scores.log_loss import log_terms
 from modalit._losses.builtin import LogLoss
 
 __all__ = ["CompiledLogLoss"]

@@ -1,6 +1,6 @@
 """The log loss and the square loss for any number of classes.
 
-From the chapter book/classes/simplex.md (fingerprint b8a592e5).
+From the chapter book/classes/simplex.md (fingerprint ef2712e5).
 """
 
 from abc import abstractmethod
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.special import logsumexp, softmax
 
 from modalit._base.types import Floats
-from modalit._kernels.vectors import softmax_rows
+from modalit._kernels.scores.vectors import softmax_rows
 from modalit._losses.base import Loss
 from modalit._losses.builtin import LogLoss, SquareLoss
 

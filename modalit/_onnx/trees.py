@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from modalit._kernels.splits import Test
+from modalit._kernels.trees.splits import Test
 from modalit._onnx.graph import DOUBLE, INT64, Graph, Value, declare
 from modalit._storage.splitters import Splitters, splitters_of
 from modalit.models._branching import BranchingModel

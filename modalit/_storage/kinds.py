@@ -4,7 +4,7 @@ from modalit._boosting.certificate import Certificate, Certificates
 from modalit._fitting.blend_model import BlendModel
 from modalit._fitting.channel import Channel
 from modalit._fitting.per_class import PerClass
-from modalit._kernels.splits import Test
+from modalit._kernels.trees.splits import Test
 from modalit._noise.audit import Audit
 from modalit._noise.fitted import Fitted
 from modalit._noise.rates import Rates

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from modalit._base.types import Floats, Ints
-from modalit._kernels.splits import Test
+from modalit._kernels.trees.splits import Test
 from modalit.models._forest_model import ForestModel
 from modalit.models._joint_forest_model import JointForestModel
 

@@ -1,6 +1,6 @@
 """The alternating decision tree.
 
-From the chapter book/models/alternating.md (fingerprint ea0a3a45).
+From the chapter book/models/alternating.md (fingerprint 36e812c6).
 """
 
 import heapq
@@ -13,7 +13,7 @@ from modalit._base.options import check_number
 from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.protocol import Architecture, Round, Sample
 from modalit._display.forks import Forks
-from modalit._kernels.splits import Test, partition
+from modalit._kernels.trees.splits import Test, partition
 from modalit.models._split_model import SplitModel, check_array, counted
 from modalit.models._splitting import Offer, SplitOracle, leaf_minimum, penalty
 

@@ -1,6 +1,6 @@
 """The labelled branching program.
 
-From the chapter book/models/branching.md (fingerprint d094325b).
+From the chapter book/models/branching.md (fingerprint e830fac3).
 """
 
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ import numpy as np
 from modalit._base.options import check_number
 from modalit._base.types import Floats, Ints
 from modalit._boosting.protocol import Architecture, Sample
-from modalit._kernels.splits import Test
+from modalit._kernels.trees.splits import Test
 from modalit.models._split_model import SplitModel, check_array, counted
 from modalit.models._splitting import Offer, leaf_minimum, penalty
 from modalit.models._tree import LeafOracle, best_offer

@@ -1,6 +1,6 @@
 """The forest: an oracle that returns to the root after each small tree.
 
-From the chapter book/practice/forest.md (fingerprint 1a66600e).
+From the chapter book/practice/forest.md (fingerprint 8875a3f4).
 """
 
 import math
@@ -13,10 +13,10 @@ from modalit._base.options import check_flag, check_number
 from modalit._base.types import Floats
 from modalit._base.weights import tempered
 from modalit._boosting.protocol import Architecture, Round, Sample
-from modalit._kernels.bins import Bins
-from modalit._kernels.growth import SPLIT_RECORD, Grower, read_tests
-from modalit._kernels.histograms import Cells
-from modalit._kernels.shortlist import Shortlist
+from modalit._kernels.trees.bins import Bins
+from modalit._kernels.trees.growth import SPLIT_RECORD, Grower, read_tests
+from modalit._kernels.trees.histograms import Cells
+from modalit._kernels.trees.shortlist import Shortlist
 from modalit.models._forest_model import MAX_LEAVES, ForestModel
 from modalit.models._splitting import bin_sample, sparing
 

@@ -1,6 +1,6 @@
 """A fitted forest: a sum of small trees.
 
-From the chapter book/practice/forest.md (fingerprint df46bb46).
+From the chapter book/practice/forest.md (fingerprint d5e702d4).
 """
 
 from collections.abc import Iterator
@@ -15,9 +15,9 @@ from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.model import Model
 from modalit._display.forks import Forks
 from modalit._display.graphs import Graph, Node, draw_graph, to_dot
-from modalit._kernels.bins import Grid
-from modalit._kernels.replay import Program, add_trees, bin_rows, grid_of, make_program
-from modalit._kernels.splits import Test
+from modalit._kernels.trees.bins import Grid
+from modalit._kernels.trees.replay import Program, add_trees, bin_rows, grid_of, make_program
+from modalit._kernels.trees.splits import Test
 
 __all__ = ["MAX_LEAVES", "ForestModel"]
 

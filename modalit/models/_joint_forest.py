@@ -1,6 +1,6 @@
 """The forest's oracle for many classes: one tree a round, with a vector in each leaf.
 
-From the chapter book/classes/trees.md (fingerprint 1e3013e8).
+From the chapter book/classes/trees.md (fingerprint 75f44473).
 """
 
 import math
@@ -11,11 +11,11 @@ import numpy as np
 from modalit._base.types import Floats, Ints
 from modalit._boosting.joint_scores import JointScores, size_of_vectors
 from modalit._boosting.protocol import Round
-from modalit._kernels.growth import SPLIT_RECORD, read_tests
-from modalit._kernels.histograms import Cells
-from modalit._kernels.lanes import aligned
-from modalit._kernels.wide_growth import WideGrower
-from modalit._kernels.wide_scan import WIDTH, make_wide
+from modalit._kernels.machine.lanes import aligned
+from modalit._kernels.trees.growth import SPLIT_RECORD, read_tests
+from modalit._kernels.trees.histograms import Cells
+from modalit._kernels.trees.wide_growth import WideGrower
+from modalit._kernels.trees.wide_scan import WIDTH, make_wide
 from modalit.models._forest import Forest, check_options
 from modalit.models._joint_forest_model import JointForestModel
 from modalit.models._joint_model import along, constant_round, first_fields

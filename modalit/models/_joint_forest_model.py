@@ -1,6 +1,6 @@
 """A fitted forest whose leaves hold a value for each class.
 
-From the chapter book/classes/trees.md (fingerprint abb41110).
+From the chapter book/classes/trees.md (fingerprint 6ca4a2b3).
 """
 
 from collections.abc import Iterator
@@ -13,10 +13,10 @@ import numpy as np
 from modalit._base.threads import blocks, for_each
 from modalit._base.types import Floats, Ints, Matrix
 from modalit._display.graphs import draw_graph, to_dot
-from modalit._kernels.lanes import padded
-from modalit._kernels.replay import bin_rows
-from modalit._kernels.splits import Test
-from modalit._kernels.wide_replay import add_vector_trees
+from modalit._kernels.machine.lanes import padded
+from modalit._kernels.trees.replay import bin_rows
+from modalit._kernels.trees.splits import Test
+from modalit._kernels.trees.wide_replay import add_vector_trees
 from modalit.models._forest_model import ForestModel, tree_index
 from modalit.models._joint_model import JointModel
 from modalit.models._joint_outline import Outline

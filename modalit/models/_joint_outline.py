@@ -1,13 +1,13 @@
 """A tree whose leaves hold vectors, as text and as a graph.
 
-From the chapter book/classes/trees.md (fingerprint 45fa77e8).
+From the chapter book/classes/trees.md (fingerprint 4c0e2f5f).
 """
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from modalit._display.graphs import Edge, Graph, Node
-from modalit._kernels.splits import Test
+from modalit._kernels.trees.splits import Test
 from modalit._tables.schema import Schema
 
 __all__ = ["Outline"]

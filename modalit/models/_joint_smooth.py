@@ -1,6 +1,6 @@
 """The oracles of the linear model and of bumps for many classes: damped Newton steps.
 
-From the chapter book/classes/steps.md (fingerprint 42f9d98f).
+From the chapter book/classes/steps.md (fingerprint 96b2555d).
 """
 
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 from modalit._base.types import Floats
 from modalit._boosting.joint_scores import JointScores
 from modalit._boosting.protocol import Round, Sample
-from modalit._kernels.vectors import bend_rows
+from modalit._kernels.scores.vectors import bend_rows
 from modalit.models._bumps import Bumps, bumps
 from modalit.models._joint_model import first_fields
 from modalit.models._joint_smooth_models import JointBumpsModel, JointLinearModel

@@ -1,6 +1,6 @@
 """The decision tree's oracle for many classes.
 
-From the chapter book/classes/trees.md (fingerprint 5a4aec45).
+From the chapter book/classes/trees.md (fingerprint 6a12f0a0).
 """
 
 import numpy as np
@@ -8,9 +8,9 @@ import numpy as np
 from modalit._base.types import Floats, Ints
 from modalit._boosting.joint_scores import JointScores
 from modalit._boosting.protocol import Round
-from modalit._kernels.lanes import aligned
-from modalit._kernels.splits import Test, partition, read_test
-from modalit._kernels.wide_scan import WIDTH, best_column, make_wide
+from modalit._kernels.machine.lanes import aligned
+from modalit._kernels.trees.splits import Test, partition, read_test
+from modalit._kernels.trees.wide_scan import WIDTH, best_column, make_wide
 from modalit.models._joint_model import constant_round, first_fields, to_frequencies
 from modalit.models._joint_tree_model import JointTreeModel
 from modalit.models._splitting import Offer

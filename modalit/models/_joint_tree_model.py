@@ -1,6 +1,6 @@
 """A fitted decision tree whose nodes hold a score for each class.
 
-From the chapter book/classes/trees.md (fingerprint e82c6348).
+From the chapter book/classes/trees.md (fingerprint eb6754ab).
 """
 
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ import numpy as np
 
 from modalit._base.types import Floats, Ints, Matrix
 from modalit._display.graphs import draw_graph, to_dot
-from modalit._kernels.splits import Test
+from modalit._kernels.trees.splits import Test
 from modalit.models._joint_model import JointModel
 from modalit.models._joint_outline import Outline
 from modalit.models._split_model import check_array, counted

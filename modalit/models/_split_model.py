@@ -1,6 +1,6 @@
 """What fitted trees, alternating trees and branching programs have in common.
 
-From the chapter book/models/tree.md (fingerprint 76c50cb5).
+From the chapter book/models/tree.md (fingerprint 28562397).
 """
 
 from abc import abstractmethod
@@ -18,7 +18,7 @@ from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.model import Model
 from modalit._display.forks import Forks
 from modalit._display.graphs import Graph, draw_graph, to_dot
-from modalit._kernels.splits import Test
+from modalit._kernels.trees.splits import Test
 
 __all__ = ["SplitModel", "check_array", "counted"]
 

@@ -1,6 +1,6 @@
 """What the oracles of trees, alternating trees and branching programs have in common.
 
-From the chapter book/models/tree.md (fingerprint 07655d8e).
+From the chapter book/models/tree.md (fingerprint 881dbfe4).
 """
 
 from abc import ABC, abstractmethod
@@ -12,9 +12,9 @@ from modalit._base.options import check_number
 from modalit._base.types import Floats, Ints
 from modalit._base.weights import tempered
 from modalit._boosting.protocol import Round, Sample
-from modalit._kernels.bins import Bins, make_bins
-from modalit._kernels.histograms import histogram
-from modalit._kernels.splits import Test, best_split, partition
+from modalit._kernels.trees.bins import Bins, make_bins
+from modalit._kernels.trees.histograms import histogram
+from modalit._kernels.trees.splits import Test, best_split, partition
 from modalit._losses.base import Loss
 from modalit._tables.schema import Schema
 

@@ -1,6 +1,6 @@
 """The decision tree.
 
-From the chapter book/models/tree.md (fingerprint 0f55f3e9).
+From the chapter book/models/tree.md (fingerprint 635fd60e).
 """
 
 from collections.abc import Collection, Iterable
@@ -15,7 +15,7 @@ from modalit._base.types import Floats, Ints
 from modalit._boosting.protocol import Architecture, Sample
 from modalit._display.forks import Forks
 from modalit._display.graphs import Graph, Node
-from modalit._kernels.splits import Test
+from modalit._kernels.trees.splits import Test
 from modalit.models._split_model import SplitModel, counted
 from modalit.models._splitting import Offer, SplitOracle, leaf_minimum
 

@@ -201,11 +201,8 @@ def time_start(empty_cache):
         cache = cache | {"PYTHONDONTWRITEBYTECODE": ""} if empty_cache else {}
         if empty_cache:  # pip writes Python's bytecode as it installs
             in_fresh_process("import modalit, sklearn.datasets, numba.np.arraymath", **cache)
-        impatient = f"from modalit._base.twins import PATIENCE; PATIENCE.seconds = 0\n{example}"
-        cases = ["first run", *["second run"] * 3, "compiling", *["compiled"] * 3]
-        for case in cases if empty_cache else cases[-1:]:
-            code = impatient if case == "compiling" else example
-            elapsed, _ = seconds(partial(in_fresh_process, code, **cache))
+        for case in ["compiling", *["compiled"] * 3] if empty_cache else ["compiled"]:
+            elapsed, _ = seconds(partial(in_fresh_process, example, **cache))
             yield {"measure": "start", "case": case, "library": "modalit", "seconds": elapsed}
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from modalit._base.types import Floats, Ints
-from modalit._kernels.bins import Bins, make_grid
-from modalit._kernels.growth import Grower
-from modalit._kernels.histograms import Cells, histogram
+from modalit._kernels.trees.bins import Bins, make_grid
+from modalit._kernels.trees.growth import Grower
+from modalit._kernels.trees.histograms import Cells, histogram
 
 __all__ = ["Shortlist", "root_gains"]
 

@@ -7,9 +7,7 @@ import numpy as np
 
 from modalit._base.compile import bare_kernel
 from modalit._base.threads import blocks, for_each
-from modalit._base.twins import with_twin
 from modalit._base.types import Bools, Floats, Ints, Matrix
-from modalit._kernels import twins
 
 __all__ = ["Bins", "Grid", "assign_bins", "make_bins", "make_grid", "read_only"]
 
@@ -127,7 +125,6 @@ def make_grid(cuts: Sequence[Floats], is_category: Sequence[bool]) -> Grid:
     return Grid(marks, starts, np.array(is_category, bool), ladder)
 
 
-@with_twin(twins.assign_bins)
 @bare_kernel
 def assign_bins(grid: Grid, X: Matrix, by_column: Ints, first: int) -> None:
     """Write the bin of X[i, j] to by_column[j, first + i]."""

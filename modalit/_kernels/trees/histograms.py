@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from modalit._base.compile import bare_kernel, inner_kernel, inside
 from modalit._base.types import Bools, Floats, Ints
-from modalit._kernels.bins import Bins
-from modalit._kernels.machine import prefetch
+from modalit._kernels.machine.instructions import prefetch
+from modalit._kernels.trees.bins import Bins
 
 __all__ = ["Cells", "add_inside", "add_rows", "histogram", "part_inside", "part_rows"]
 

@@ -7,15 +7,13 @@ import numpy as np
 
 from modalit._base.compile import bare_kernel
 from modalit._base.threads import for_each
-from modalit._base.twins import with_twin
 from modalit._base.types import Bools, Floats, Ints
-from modalit._kernels import growth_twin
-from modalit._kernels.bins import Bins, Grid
-from modalit._kernels.histograms import Cells
-from modalit._kernels.machine import swap_if
-from modalit._kernels.scan import Search, make_search, scan_inside, unpack
-from modalit._kernels.splits import Test, read_test
-from modalit._kernels.stripes import (
+from modalit._kernels.machine.instructions import swap_if
+from modalit._kernels.trees.bins import Bins, Grid
+from modalit._kernels.trees.histograms import Cells
+from modalit._kernels.trees.scan import Search, make_search, scan_inside, unpack
+from modalit._kernels.trees.splits import Test, read_test
+from modalit._kernels.trees.stripes import (
     CLOSED,
     IDLE,
     LABEL,
@@ -46,7 +44,6 @@ class Leaves(NamedTuple):
     mass: Floats  # on the side that passes, and on the side that fails
 
 
-@with_twin(growth_twin.grow, size=lambda bins, *_: max(bins.by_row.shape))
 @bare_kernel
 def grow(
     bins: Bins,

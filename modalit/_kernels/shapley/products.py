@@ -14,7 +14,7 @@ from scipy.special import roots_legendre
 
 from modalit._base.compile import inner_kernel, kernel
 from modalit._base.types import Bools, Floats, Ints
-from modalit._kernels.splits import Test
+from modalit._kernels.trees.splits import Test
 
 __all__ = [
     "FlatTests",

@@ -9,11 +9,16 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-__all__ = ["as_float", "give_way", "prefetch", "swap_if", "widest_vectors"]
+from modalit._kernels.machine.interpreted import INTERPRETED
+
+__all__ = ["as_float", "give_way", "instruction", "prefetch", "swap_if", "widest_vectors"]
 
 
-# Kernels call these without the first argument, which a type checker cannot know.
-instruction: Callable[..., Any] = intrinsic
+def instruction(define: Callable[..., Any], name: str = "") -> Any:
+    """An intrinsic of numba's. Kernels call it without its first argument."""
+    if config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return INTERPRETED[name or define.__name__]
+    return intrinsic(define)
 
 
 @instruction
@@ -72,7 +77,3 @@ def as_float(typing: Any, bits: Any) -> Any:
         return builder.bitcast(args[0], ir.DoubleType())
 
     return types.float64(types.int64), generate
-
-
-if config.DISABLE_JIT:  # type: ignore[attr-defined]
-    from modalit._base.interpreted import as_float, give_way, prefetch, swap_if, widest_vectors

@@ -4,8 +4,8 @@ import numpy as np
 
 from modalit._base.compile import bare_kernel, inside
 from modalit._base.types import Floats, Ints
-from modalit._kernels.lanes import load, plus, store
-from modalit._kernels.replay import Program, add_trees
+from modalit._kernels.machine.lanes import load, plus, store
+from modalit._kernels.trees.replay import Program, add_trees
 
 __all__ = ["add_vector_trees"]
 

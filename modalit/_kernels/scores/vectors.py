@@ -11,7 +11,7 @@ import numpy as np
 
 from modalit._base.compile import bare_kernel
 from modalit._base.types import Floats, Ints
-from modalit._kernels.log_loss import exp_of_minus
+from modalit._kernels.scores.log_loss import exp_of_minus
 
 __all__ = [
     "CERTAIN",

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from modalit._base.compile import bare_kernel, inner_kernel
 from modalit._base.types import Floats, Ints, Matrix
-from modalit._kernels.lanes import last, load, minus, plus, store, sum_but_last, times
+from modalit._kernels.machine.lanes import last, load, minus, plus, store, sum_but_last, times
 
 __all__ = ["Odds", "multiply", "sketch_odds", "sum_leaves"]
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from modalit._base.types import Bools, Ints, Matrix
-from modalit._kernels.bins import Bins, Grid
-from modalit._kernels.histograms import Cells, part_rows
-from modalit._kernels.scan import make_search, scan_columns
+from modalit._kernels.trees.bins import Bins, Grid
+from modalit._kernels.trees.histograms import Cells, part_rows
+from modalit._kernels.trees.scan import make_search, scan_columns
 from modalit._tables.schema import Schema
 
 __all__ = ["Split", "Test", "best_split", "partition", "read_test"]

@@ -10,10 +10,19 @@ import numpy as np
 
 from modalit._base.compile import bare_kernel, inner_kernel
 from modalit._base.types import Bools, Floats, Ints, Matrix
-from modalit._kernels.bins import Bins
-from modalit._kernels.histograms import Cells
-from modalit._kernels.lanes import aligned, last, load, minus, plus, store, sum_but_last, times
-from modalit._kernels.scan import Search, make_search, scan_levels, uniform
+from modalit._kernels.machine.lanes import (
+    aligned,
+    last,
+    load,
+    minus,
+    plus,
+    store,
+    sum_but_last,
+    times,
+)
+from modalit._kernels.trees.bins import Bins
+from modalit._kernels.trees.histograms import Cells
+from modalit._kernels.trees.scan import Search, make_search, scan_levels, uniform
 
 __all__ = ["WIDTH", "Wide", "best_column", "make_basis", "make_wide", "sketch_rows"]
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from modalit._base.compile import bare_kernel, inner_kernel
 from modalit._base.types import Bools, Floats, Ints
-from modalit._kernels.bins import Bins
-from modalit._kernels.histograms import Cells, add_inside, part_inside
-from modalit._kernels.machine import give_way, swap_if
+from modalit._kernels.machine.instructions import give_way, swap_if
+from modalit._kernels.trees.bins import Bins
+from modalit._kernels.trees.histograms import Cells, add_inside, part_inside
 
 __all__ = [
     "CLOSED",

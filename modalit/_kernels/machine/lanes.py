@@ -4,20 +4,17 @@ numba vectorises long loops, but not a few additions side by side. These functio
 vector, which it maps to as many registers as the processor needs: one with AVX-512, two with AVX2.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import config, types
-from numba.extending import intrinsic, models, register_model
+from numba import types
+from numba.extending import models, register_model
 from numpy.typing import NDArray
 
+from modalit._kernels.machine.instructions import instruction
+
 __all__ = ["aligned", "last", "load", "minus", "padded", "plus", "store", "sum_but_last", "times"]
-
-
-# Kernels call these without the first argument, which a type checker cannot know.
-instruction: Callable[..., Any] = intrinsic
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
@@ -90,7 +87,7 @@ def lane_by_lane(name: str) -> Any:
 
         return vector(vector, vector if other == vector else vector.dtype), generate
 
-    return instruction(operation)
+    return instruction(operation, name)
 
 
 plus, minus, times = map(lane_by_lane, ["fadd", "fsub", "fmul"])
@@ -117,7 +114,3 @@ def sum_but_last(typing: Any, vector: Any) -> Any:
         return builder.extract_element(rest, ir.IntType(32)(0))
 
     return vector.dtype(vector), generate
-
-
-if config.DISABLE_JIT:  # type: ignore[attr-defined]
-    from modalit._kernels.lanes_twin import last, load, minus, plus, store, sum_but_last, times

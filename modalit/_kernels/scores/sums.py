@@ -1,25 +1,21 @@
 """The booster's three passes over the rows: move the scores, weigh the terms, and add them up.
 
-Sums run from left to right, as their twins' do. A round may come from a user's own architecture,
-and compiled code checks no index, so these loops do.
+A round may come from a user's own architecture, and compiled code checks no index, so these do.
 """
 
 import numpy as np
 
 from modalit._base.compile import bare_kernel
-from modalit._base.twins import with_twin
 from modalit._base.types import Floats, Ints
-from modalit._kernels import twins
-from modalit._kernels.twins import NO_SUCH_PART
 
 __all__ = ["NO_H", "NO_PART", "add_up", "shift", "weigh"]
 
 
 # An empty array stands for "h = 1" or "one part", so that each kernel compiles once.
 NO_H, NO_PART = np.empty(0), np.empty(0, np.uint32)
+NO_SUCH_PART = "A round's parts must be numbered from 0 to n_parts - 1."
 
 
-@with_twin(twins.shift)
 @bare_kernel
 def shift(H: Floats, h: Floats, part: Ints, leverage: Floats) -> None:
     """H ← H + leverage · h, with each row's own part's leverage."""
@@ -30,7 +26,6 @@ def shift(H: Floats, h: Floats, part: Ints, leverage: Floats) -> None:
         H[i] += leverage[k] * (h[i] if len(h) else 1.0)
 
 
-@with_twin(twins.weigh)
 @bare_kernel
 def weigh(
     weight: Floats, terms: tuple[Floats, Floats, Floats], residual: Floats, curvature: Floats
@@ -46,7 +41,6 @@ def weigh(
     return risk, total
 
 
-@with_twin(twins.add_up)
 @bare_kernel
 def add_up(
     weight: Floats, residual: Floats, curvature: Floats, h: Floats, part: Ints, sums: Floats

@@ -8,8 +8,8 @@ from numba.extending import overload
 
 from modalit._base.compile import bare_kernel, inner_kernel, inside
 from modalit._base.types import Bools, Ints, Matrix
-from modalit._kernels.bins import Grid
-from modalit._kernels.histograms import Cells
+from modalit._kernels.trees.bins import Grid
+from modalit._kernels.trees.histograms import Cells
 
 __all__ = ["GOLDEN", "Search", "make_search", "scan_columns", "scan_inside", "unpack"]
 

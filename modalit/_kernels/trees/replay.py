@@ -6,12 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from modalit._base.compile import bare_kernel
-from modalit._base.twins import with_twin
 from modalit._base.types import Floats, Ints, Matrix
-from modalit._kernels import twins
-from modalit._kernels.bins import Grid, assign_bins, make_grid, read_only
-from modalit._kernels.machine import widest_vectors
-from modalit._kernels.splits import Test
+from modalit._kernels.machine.instructions import widest_vectors
+from modalit._kernels.trees.bins import Grid, assign_bins, make_grid, read_only
+from modalit._kernels.trees.splits import Test
 
 __all__ = ["Program", "add_trees", "bin_rows", "grid_of", "make_program"]
 
@@ -89,7 +87,6 @@ def bin_rows(grid: Grid, X: Matrix) -> Ints:
     return by_column
 
 
-@with_twin(twins.add_trees)
 @bare_kernel
 def add_trees(
     program: Program, first: int, last: int, by_column: Ints, where: Ints, score: Floats

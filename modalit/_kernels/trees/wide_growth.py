@@ -7,10 +7,10 @@ import numpy as np
 from modalit._base.compile import bare_kernel
 from modalit._base.threads import blocks, for_each
 from modalit._base.types import Bools, Floats, Ints, Matrix
-from modalit._kernels.bins import Bins, Grid
-from modalit._kernels.growth import SPLIT_RECORD
-from modalit._kernels.histograms import Cells, part_rows
-from modalit._kernels.wide_scan import Wide, best_column
+from modalit._kernels.trees.bins import Bins, Grid
+from modalit._kernels.trees.growth import SPLIT_RECORD
+from modalit._kernels.trees.histograms import Cells, part_rows
+from modalit._kernels.trees.wide_scan import Wide, best_column
 
 __all__ = ["WideGrower"]
 

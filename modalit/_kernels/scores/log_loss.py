@@ -11,9 +11,8 @@ from functools import partial
 import numpy as np
 
 from modalit._base.compile import bare_kernel, inner_kernel
-from modalit._base.twins import with_twin
 from modalit._base.types import Floats
-from modalit._kernels.machine import as_float, widest_vectors
+from modalit._kernels.machine.instructions import as_float, widest_vectors
 
 __all__ = ["log_terms"]
 
@@ -23,7 +22,7 @@ LN2_LOW = -4.2009150726810846e-11  # ln 2 − LN2_HIGH
 EXP_SERIES = np.array([1 / math.factorial(n) for n in range(14)])
 ATANH_SERIES = np.array([1 / (2 * n + 1) for n in range(10)])
 
-# A fused multiply-add would round once where NumPy rounds twice.
+# With no fused multiply-add, every processor gives the same bits.
 inlined = partial(inner_kernel, fastmath=False, forceinline=True)
 
 
@@ -50,25 +49,6 @@ def log_one_plus(x: float) -> float:
     return 2 * z * (even + square * odd) + halved * math.log(2)
 
 
-def log_terms_twin(y: Floats, H: Floats, *out: Floats) -> None:
-    def series(coefficients: Floats, x: Floats) -> Floats:
-        halves, square = np.zeros((2, len(x))), x * x
-        for pair in coefficients.reshape(-1, 2, 1)[::-1]:
-            halves = halves * square + pair
-        return halves[0] + x * halves[1]
-
-    x, sign = np.abs(H), 2 * y - 1
-    k = np.rint(np.minimum(x, 708.0) * (1 / math.log(2)))
-    odds = np.ldexp(series(EXP_SERIES, k * LN2_HIGH - x + k * LN2_LOW), -k.astype(np.int32))
-    odds[x > 708] = 0
-    margin, large, halved = sign * H, 1 / (1 + odds), odds > math.sqrt(2) - 1
-    z = (odds - halved) / (odds + 2 + halved)
-    logarithm = 2 * z * series(ATANH_SERIES, z * z) + halved * math.log(2)
-    out[0][:], out[1][:] = sign * np.where(margin > 0, odds * large, large), odds * large * large
-    out[2][:] = logarithm + np.where(margin < 0, -margin, 0.0)
-
-
-@with_twin(log_terms_twin)
 @bare_kernel
 def log_terms(y: Floats, H: Floats, residual: Floats, curvature: Floats, surrogate: Floats) -> None:
     widest_vectors()

@@ -1,0 +1,1 @@
+"""The boosters' passes over the rows."""

@@ -1,0 +1,1 @@
+"""Share a score out among the columns."""
