@@ -15,7 +15,7 @@ PIP := pip install --no-compile --quiet --disable-pip-version-check
 # Processes share out the cores, so each keeps to one BLAS thread.
 SHARED := OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1
 PYTEST := pytest -q --numprocesses logical --maxprocesses 8
-SOURCES := _config.yml _toc.yml $(wildcard book/*.md book/*/*.md book/_static/* book/_tools/*.py \
+SOURCES := _config.yml _toc.yml $(wildcard book/*.md book/*.bib book/*/*.md book/_static/* book/_tools/*.py \
 	modalit/*.py modalit/*/*.* modalit/*/*/*.py tests/benchmarks/results/*.json)
 
 .PHONY: book kernels preview quick test test-library lab export carry-back lint format peers bench \

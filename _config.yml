@@ -34,6 +34,7 @@ sphinx:
       - sphinx.ext.autodoc
       - sphinx.ext.napoleon
       - sphinx_proof
+      - sphinxcontrib.bibtex
       - sphinx-mathjax-offline
       - book._tools.site_extension
 
@@ -41,6 +42,10 @@ sphinx:
     nb_merge_streams: true
     nb_eval_name_regex: ".+"
     myst_heading_anchors: 3
+
+    bibtex_bibfiles: [book/references.bib]
+    bibtex_default_style: plain
+    bibtex_reference_style: round  # registered by our extension
 
     add_module_names: false
     toc_object_entries_show_parents: hide

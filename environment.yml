@@ -47,4 +47,5 @@ dependencies:
       - playwright
       - sphinx-mathjax-offline
       - sphinx-proof>=0.4
+      - sphinxcontrib-bibtex>=2.6
       - -e .

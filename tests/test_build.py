@@ -24,6 +24,8 @@ figure, ax = plt.subplots()
 ax.set_axis_off()
 show(figure, "No axes.", alt="A drawing")"""
 SUM = " + ".join(f"f(z_{n} + 1)" for n in range(6))
+CITING = "See {cite:t}`dawid1979` and others {cite:p}`vanrooyen2015,savage1971`."
+CITED = "See Dawid and Skene (1979) and others (Savage, 1971; van Rooyen et al., 2015)."
 BLOCKS = [
     r"With $\gamma > 0$, `<b>` is marmalade.",
     "PLACE",
@@ -34,6 +36,8 @@ BLOCKS = [
     "```{prf:theorem} Halves\n:label: halves\n"
     "It is {eval}`HALF` by {eq}`chain`, [page 2](page2.md) and [more](page3.md).\n```",
     "Half\n: One of two.",
+    CITING,
+    "```{bibliography}\n:all:\n```",
     "It needs `pip install halves==2.0`.",
     "## Wide things",
     f"Inline, ${SUM}$.",
@@ -71,6 +75,7 @@ def test_cells_are_labelled_and_numbers_computed(small_site):
     assert folds == ["Show the header of modalit.halves", "Show solution"]
     assert [p.text for p in article.select(".module-label")] == ["exported to modalit.halves"] * 2
     assert "The share is 50%, by Lemma 4." in article.text
+    assert CITED in " ".join(article.text.split())
 
 
 FAULTS = {
@@ -158,6 +163,7 @@ def test_the_notebook_says_in_plain_markdown_what_the_page_says(small_site):
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     assert notebook.cells[0].source.endswith("also needs `pip install halves==2.0`.")
     assert "The share is 50%, by Lemma 4." in prose
+    assert CITED in prose and "observer error-rates" in notebook.cells[-1].source
     assert "**Theorem 1 (Halves)**\n\nIt is 0.5 by (1), *page 2* and more (see *Page 3*)." in prose
     assert "\\tag{1}\n$$" in prose and "**Half.** One of two." in prose
 

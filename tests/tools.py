@@ -10,6 +10,7 @@ import pytest
 from book._tools.chapters import ROOT
 
 BUILD = [sys.executable, "-m", "book._tools.build"]
+BIBLIOGRAPHY = "book/references.bib"
 FRONT_MATTER = """\
 ---
 jupytext:
@@ -43,7 +44,7 @@ def small_book(folder, *blocks):
     unwanted = shutil.ignore_patterns("__pycache__")
     for name in ("book/_tools", "book/_static"):
         shutil.copytree(ROOT / name, folder / name, ignore=unwanted)
-    for name in ("Makefile", "pyproject.toml", "_config.yml", "book/conftest.py"):
+    for name in ("Makefile", "pyproject.toml", "_config.yml", "book/conftest.py", BIBLIOGRAPHY):
         shutil.copy(ROOT / name, folder / name)
     (folder / "_toc.yml").write_text("format: jb-book\nroot: book/index\n")
     chapter = folder / "book/index.md"

@@ -8,6 +8,7 @@ import zlib
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
+from book._tools import works
 from book._tools.chapters import ROOT, read
 from book._tools.plain import Plain
 
@@ -41,6 +42,9 @@ def standalone_notebook(plain: Plain) -> NotebookNode:
     """A chapter that needs no extension of Jupyter, and that carries the files it reads."""
     notebook = read(plain.chapter)
     del notebook.metadata["jupytext"]
+    if cited := re.findall(r"(?<!`)\{cite:[tp]\}`([^`]+)`", plain.chapter.read_text("utf-8")):
+        listed = works.listing(sorted(set(works.split(",".join(cited)))))
+        notebook.cells.append(new_markdown_cell(f"## Works cited\n\n{listed}"))
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
             cell.source = plain.markdown(cell.source)

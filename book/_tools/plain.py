@@ -8,6 +8,7 @@ from pathlib import Path
 from textwrap import dedent, indent
 from typing import Any
 
+from book._tools import works
 from book._tools.runs import EVAL, expression_of
 
 DIRECTIVE = re.compile(r"^( *)(`{3,}|:{3,})\{([\w:-]+)\} *(.*?)\n(.*?)^ *\2[`:]* *$", re.M | re.S)
@@ -56,6 +57,8 @@ class Plain:
             return body
         if name == "math":
             return f"$$\n{body}\n$$" + (f" ({found[1]})" if found else "")
+        if name == "bibliography":
+            return works.listing()
         if name == "eval-rst":
             entries = re.findall(r"^\.\. auto\w+:: (?:[\w.]*\._[\w.]*\.)?([\w.]+)", content, re.M)
             return f"`help` prints the entry of {', '.join(map('`{}`'.format, entries))}."
@@ -68,6 +71,8 @@ class Plain:
         name, (words, _, target) = match[1], match[2].partition(" <")
         if name.startswith("py:"):
             return f"`{words.rpartition('.')[2] if words.startswith('~') else words}`"
+        if name.startswith("cite"):
+            return works.citation(name, match[2])
         if name == "math":
             return f"${match[2]}$"
         return words if target else self.names.get(words, words)

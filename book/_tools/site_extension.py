@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,25 @@ import nbformat
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx_proof.domain import ProofDomain
+from sphinxcontrib.bibtex.plugin import register_plugin
+from sphinxcontrib.bibtex.style.referencing import BracketStyle
+from sphinxcontrib.bibtex.style.referencing.author_year import AuthorYearReferenceStyle
 
 from book._tools import clients
 from book._tools.downloads import standalone_notebook
 from book._tools.excerpts import passages
 from book._tools.modules import ORIGIN, TAG, stated_chapter
 from book._tools.plain import Plain
+
+
+@dataclass
+class RoundBrackets(AuthorYearReferenceStyle):
+    """Cite as "Savage (1971)" and "(Savage, 1971)"."""
+
+    bracket_textual: BracketStyle = field(default_factory=lambda: BracketStyle("(", ")"))
+    bracket_parenthetical: BracketStyle = field(
+        default_factory=lambda: BracketStyle("(", ")", sep="; ")
+    )
 
 
 def label_cells(app: Sphinx, doctree: nodes.document) -> None:
@@ -107,6 +121,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
         app.extensions[name].parallel_read_safe = True
     # Sphinx asks every domain to merge what its processes read. This one merges elsewhere.
     ProofDomain.merge_domaindata = lambda *arguments: None
+    register_plugin("sphinxcontrib.bibtex.style.referencing", "round", RoundBrackets, force=True)
     app.add_config_value("reuse_runs", False, "")
     app.connect("builder-inited", lambda app: clients.install(reuse=app.config.reuse_runs))
     for handler in (label_cells, mark_checks, report_progress):
