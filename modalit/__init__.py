@@ -1,11 +1,12 @@
 """Boosting with any proper loss and any model, for tables with wrong labels."""
 
-from modalit import _pickles, datasets, models, nemeses
+from modalit import datasets, models, nemeses
 from modalit._estimator.classifier import ModaBoostClassifier
 from modalit._estimator.loading import load
 from modalit._losses.custom import ProperLoss
+from modalit._storage import pickles as _pickling
 
-_pickles.install()
+_pickling.install(ModaBoostClassifier)
 
 __version__ = "0.2.0"
 

@@ -137,8 +137,10 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
         self.verbose = verbose
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An option that a pickle lacks takes its default."""
+        """An option that a pickle lacks takes its default, and `model_` and its like are renewed."""
         super().__setstate__(vars(ModaBoostClassifier()) | state)
+        if "_fitted" in state:
+            self._adopt(self._fitted)
 
     def fit(
         self,

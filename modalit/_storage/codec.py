@@ -16,9 +16,10 @@ from modalit._storage.arrays import array_from_json, array_to_json, require
 from modalit._storage.forms import forms
 from modalit._storage.losses import loss_from_json, loss_to_json
 from modalit._storage.packing import Pool, is_large
+from modalit._storage.upgrade import VERSION, Record, upgrade
 from modalit._tables.sparse import SparseSchema
 
-__all__ = ["MAX_DEPTH", "Codec", "require_keys"]
+__all__ = ["MAX_DEPTH", "Codec", "require_keys", "stored_fields"]
 
 
 MAX_DEPTH = 64  # of values inside values; trees and graphs are flat arrays, and add nothing
@@ -74,6 +75,7 @@ class Codec:
     kinds: Mapping[str, type]
     shared: Mapping[str, Any]
     pool: Pool = field(default_factory=Pool)
+    version: int = VERSION  # of what is decoded
 
     @property
     def _may_differ(self) -> set[str]:
@@ -141,9 +143,9 @@ class Codec:
             known = self.shared.get("loss")
             same = known is not None and data["loss"] == loss_to_json(known)
             return known if same else loss_from_json(data["loss"])
-        if kind in self.kinds:
-            require_keys(data, {"kind", "fields"}, f"the {kind}")
-            return self._dataclass(kind, data["fields"], depth)
+        if "fields" in data:
+            require_keys(data, {"kind", "fields"}, f"the {kind:.40}")
+            return self._record(kind, data["fields"], depth)
         require(kind in forms(), f"{kind!r:.40} is not a kind of value")
         require_keys(data, {"kind", "parts"}, f"the {kind}")
         require(type(data["parts"]) is list, f"the parts of a {kind} must be a list")
@@ -159,12 +161,19 @@ class Codec:
             return np.fromiter(self.decode(entries, depth), object, len(entries)).reshape(shape)
         return array_from_json(data["dtype"], entries).reshape(shape)
 
-    def _dataclass(self, kind: str, data: Any, depth: int) -> Any:
-        hints, optional = stored_fields(self.kinds[kind]), optional_fields(self.kinds[kind])
-        optional |= self._may_differ & hints.keys()
-        require_keys(data, hints.keys() - self.shared.keys(), f"the {kind}", optional)
-        values = {name: self.shared[name] for name in hints if name in self.shared}
-        for name, item in data.items():
-            values[name] = self.decode(item, depth + 1)
-            require(conforms(values[name], hints[name]), f"{name!r} of the {kind} has a wrong type")
-        return self.kinds[kind](**values)
+    def _record(self, kind: str, data: Any, depth: int) -> Any:
+        require(type(data) is dict, f"the fields of the {kind:.40} must be an object")
+        require(
+            not data.keys() & self.shared.keys() - self._may_differ, "a shared field is repeated"
+        )
+        own = {name: self.decode(item, depth + 1) for name, item in data.items()}
+        kind, values = upgrade(kind, {**self.shared, **own}, self.version)
+        if kind not in self.kinds:
+            require(self.version < VERSION, f"{kind!r:.40} is not a kind of value")
+            return Record(values)  # which has no field's type, so a step must consume it
+        hints = stored_fields(cls := self.kinds[kind])
+        values = {name: v for name, v in values.items() if name in hints or name not in self.shared}
+        require_keys(values, hints.keys(), f"the {kind}", optional_fields(cls))
+        for name, value in values.items():
+            require(conforms(value, hints[name]), f"{name!r} of the {kind} has a wrong type")
+        return cls(**values)

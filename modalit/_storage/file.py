@@ -16,13 +16,14 @@ from modalit._storage.disk import write_atomically
 from modalit._storage.kinds import KINDS
 from modalit._storage.losses import loss_from_json, loss_to_json
 from modalit._storage.packing import Pool
-from modalit._storage.upgrade import FORMAT, VERSION, upgrade
+from modalit._storage.upgrade import VERSION, check_version
 from modalit._tables.schema import Schema
 
 __all__ = ["read_model_file", "write_model_file"]
 
 
 T = TypeVar("T")
+FORMAT = "modalit"
 BLOCK = 2**20  # bytes; a file of one block is cheap to parse, whatever it holds
 # What a constructor may raise when it is handed the wrong parts.
 FAULTS = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RuntimeError,
@@ -43,12 +44,14 @@ def to_document(params: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
 
 
 def from_document(document: Any) -> tuple[dict[str, Any], Fitted]:
+    require(type(document) is dict and document.get("format") == FORMAT, "it is another format")
+    check_version(version := document.get("version"))
     members = {"format", "version", "params", "loss", "schema", "fitted"}
     require_keys(document, members, "it", optional={"arrays"})
-    schema = Codec(KINDS, {}).decode(document["schema"])
+    schema = Codec(KINDS, {}, version=version).decode(document["schema"])
     require(isinstance(schema, Schema), "it has no schema")
     shared = {"schema": schema, "loss": loss_from_json(document["loss"])}
-    codec = Codec(KINDS, shared, Pool(document.get("arrays", {})))
+    codec = Codec(KINDS, shared, Pool(document.get("arrays", {})), version)
     fitted = codec.decode(document["fitted"])
     require(isinstance(fitted, Fitted), "it has no fitted classifier")
     check_fitted(fitted)
@@ -111,7 +114,7 @@ def read_model_file(
             if size > BLOCK:
                 require(may_be_ours(file), "it is another format")
                 file.seek(0)
-            return build(*from_document(upgrade(strict_json(file.read(size)))))
+            return build(*from_document(strict_json(file.read(size))))
         except FAULTS as error:
             fault = str(error).rstrip(".")
             raise ValueError(f"Cannot load {file.name!r} as a modalit model: {fault}.") from error

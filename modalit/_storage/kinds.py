@@ -1,4 +1,7 @@
-"""The classes that a model file may hold. A name, once released, keeps its meaning."""
+"""The classes that a model file may hold. The kind of every `Model` ends in " model".
+
+A name, once released, changes only through a step in `upgrade`.
+"""
 
 from modalit._boosting.certificate import Certificate, Certificates
 from modalit._fitting.blend_model import BlendModel

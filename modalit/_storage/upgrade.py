@@ -1,8 +1,24 @@
-"""Bring the document of any released format up to the current one, from JSON to JSON.
+"""Every migration of stored models, for files and pickles alike.
 
-An option or field that has a default may be absent from a file, so adding one needs no more than
-a higher `VERSION`, by which older releases know the file as newer. Renaming, dropping or reshaping
-one needs a step in `STEPS` that does the same to the document.
+Both hold records: a kind, such as "tree model", and its fields. A release that renames, drops or
+reshapes either raises `VERSION`, and adds a step at the end of this module:
+
+    @step(2, "joint tree model")  # for records of version 2 or older
+    def merge_trees(old: Any) -> str:
+        old.values = old.vectors  # a record's fields are its attributes
+        del old.vectors
+        return "tree model"  # its new kind; return nothing to keep the kind
+
+- Steps run in the order written, each on the record as the steps above have left it.
+- Inner records come first. One whose kind is in `KINDS` reaches the step of the record that holds
+  it as an object of today's class. One whose kind is not stays a `Record`, for that step to
+  consume. So to retire a class, take its kind out of `KINDS`, and give its holder a step.
+- A field with a default may be absent, so adding one needs no step, only the higher `VERSION` by
+  which older releases know the file as newer. Version 2 only added to version 1.
+- A file holds `schema` and `loss` once, and gives them to every record. Its `loss` is always the
+  form for two classes, where a joint model's pickle has the joint form.
+
+Moving a class to another module needs nothing.
 """
 
 from collections.abc import Callable
@@ -10,24 +26,77 @@ from typing import Any
 
 from modalit._storage.arrays import require
 
-__all__ = ["FORMAT", "VERSION", "upgrade"]
+__all__ = ["MODULES", "VERSION", "Record", "check_version", "upgrade"]
 
 
-Document = dict[str, Any]
+VERSION = 3
 
-FORMAT, VERSION = "modalit", 2
-# From each version to the next. Version 2 only adds to 1: kinds, options and packed arrays.
-STEPS: dict[int, Callable[[Document], Document]] = {1: dict}
+# The classes that released pickles name by their module, with the kind of each. Version 1 named
+# all of them so. A name that is still in its place is left there.
+MODULES = {
+    "_boosting.certificate": {"Certificate": "certificate", "Certificates": "certificates"},
+    "_estimator.report": {"LabelReport": "label report"},
+    "_estimator.report_layout": {"Bar": "cache", "Section": "cache"},
+    "_kernels.bins": {"Grid": "cache"},
+    "_kernels.replay": {"Program": "cache"},
+    "_kernels.splits": {"Test": "test"},
+    "_losses.builtin": {
+        "AsymmetricLoss": "asymmetric loss",
+        "MatusitaLoss": "matusita loss",
+        "SquareLoss": "square loss",
+    },
+    "_losses.compiled": {"CompiledLogLoss": "log loss"},
+    "_losses.custom": {"ProperLoss": "proper loss"},
+    "_practice": {},
+    "_practice.audit": {"Audit": "audit"},
+    "_practice.blend_model": {"BlendModel": "blend model"},
+    "_practice.channel": {"Channel": "channel"},
+    "_practice.classifier": {"ModaBoostClassifier": "classifier"},
+    "_practice.fitted": {"Fitted": "fitted"},
+    "_practice.per_class": {"PerClass": "per-class model"},
+    "_tables.column": {"Column": "column"},
+    "_tables.schema": {"Schema": "schema"},
+    "_tables.sparse": {"Numbered": "cache"},
+    "models._alternating": {"AlternatingModel": "adt model", "AlternatingTree": "adt"},
+    "models._blend": {"Blend": "blend"},
+    "models._branching": {"BranchingModel": "lbp model", "BranchingProgram": "lbp"},
+    "models._bumps": {"Bumps": "bumps", "BumpsModel": "bumps model"},
+    "models._design": {"Design": "design"},
+    "models._forest": {"Forest": "forest"},
+    "models._forest_model": {"ForestModel": "forest model"},
+    "models._linear": {"Linear": "linear", "LinearModel": "linear model"},
+    "models._neighbors": {"Neighbors": "knn"},
+    "models._prototypes": {"NeighborsModel": "knn model"},
+    "models._tree": {"Tree": "tree", "TreeModel": "tree model"},
+}
 
 
-def upgrade(document: Any) -> Document:
-    require(type(document) is dict and document.get("format") == FORMAT, "it is another format")
-    version = document.get("version")
+class Record:
+    """The stored fields of an object, as attributes."""
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        vars(self).update(fields)
+
+
+Step = Callable[[Any], str | None]
+STEPS: list[tuple[int, tuple[str, ...], Step]] = []
+
+
+def step(version: int, *kinds: str) -> Callable[[Step], None]:
+    """Register a change to records of these kinds, stored by this version or an older one."""
+    return lambda change: STEPS.append((version, kinds, change))
+
+
+def check_version(version: Any) -> None:
     require(type(version) is int and version >= 1, "it has no version number")
-    require(
-        version <= VERSION,
-        f"it has format version {version}, which is newer than {VERSION}. Upgrade modalit",
-    )
-    for older in range(version, VERSION):
-        document = STEPS[older](document) | {"version": older + 1}
-    return document
+    newer = f"it has format version {version}, which is newer than {VERSION}. Upgrade modalit"
+    require(version <= VERSION, newer)
+
+
+def upgrade(kind: str, fields: dict[str, Any], version: int) -> tuple[str, dict[str, Any]]:
+    """Today's kind and fields of a record that was stored by that version."""
+    record = Record(fields)
+    for last, kinds, change in STEPS:
+        if version <= last and kind in kinds:
+            kind = change(record) or kind
+    return kind, vars(record)
