@@ -1,0 +1,110 @@
+"""Answers and row keys, as they come back from a person, a CSV file or a spreadsheet."""
+
+import re
+import unicodedata
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from modalit._base.types import Ints
+from modalit._tables.limits import MAX_CLASSES, some, warn
+from modalit._tables.values import category_name, read_text
+
+__all__ = ["UNSURE", "find_rows", "meaning", "read_answers"]
+
+
+BLANK, UNSURE = -1, -2
+DOUBTS = {"unsure", "notsure", "uncertain", "unclear", "dontknow", "don'tknow", "skip", "skipped"}
+TRUTHS = {"true": 1.0, "false": 0.0}
+
+
+def meaning(value: Any) -> Hashable:
+    """What the respellings of a value share: its number, its moment, or its bare letters."""
+    if isinstance(value, tuple):
+        return tuple(map(meaning, value))
+    text = unicodedata.normalize("NFKC", category_name(value)).casefold().removeprefix("'")
+    for notation in "1,234.5", "1.234,5", "":
+        kind, number = read_text(text, notation)
+        if kind not in ("text", "missing"):
+            return number if kind == "number" else (kind, number)
+    text = re.sub(r"[\s\0\u200b\ufeff]", "", text).rstrip(".。") or text
+    return TRUTHS.get(text, text)
+
+
+def match(values: Iterable[Any], known: Iterable[Any], what: str) -> list[int]:
+    """Each value's position among `known`, by its text or else its meaning. -1 if it has none."""
+    values, known = list(values), list(known)
+    found = [-1] * len(values)
+    for spell in category_name, meaning:
+        places: dict[Hashable, list[int]] = {}
+        for place, value in enumerate(known if -1 in found else []):
+            places.setdefault(spell(value), []).append(place)
+        for i in np.flatnonzero(np.array(found) < 0):
+            found[i], *others = places.get(spell(values[i]), [-1])
+            if others:
+                raise ValueError(
+                    f"verified has {some([values[i]])}, which could be any of the {what} "
+                    f"{some(known[j] for j in [found[i], *others])}. Make it name just one."
+                )
+    return found
+
+
+def find_rows(keys: pd.Index, index: pd.Index) -> Ints:
+    """The position in `index` of each key, or -1."""
+    if index.is_unique and keys.nlevels == index.nlevels:
+        rows = index.get_indexer(keys)
+        if (rows >= 0).all():
+            return rows
+    return np.array(match(keys, index, "rows"), np.int64)
+
+
+def new_class(value: Any, classes: NDArray[Any]) -> Any:
+    """An answer that is none of the classes, in their type. Raises if it cannot be a class."""
+    known, number = classes.tolist(), meaning(value)
+    is_truth = category_name(value).casefold() in TRUTHS
+    if any(isinstance(label, str) for label in known) and not is_truth:
+        return category_name(value)
+    if classes.dtype.kind != "b" and isinstance(number, float) and not is_truth:
+        is_gap = number < 0 and not any(category_name(label).startswith("-") for label in known)
+        if number.is_integer() and not is_gap:
+            return int(number)
+    raise ValueError(
+        f"verified has {some([value])}, which is none of the classes {some(known)}. Give the true "
+        "class of each checked row, 'unsure' where it could not be told, and a gap (None or NaN) "
+        "in every other."
+    )
+
+
+def read_answers(answers: pd.Series, classes: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
+    """Each answer's class, BLANK or UNSURE; and the classes, followed by any that are new."""
+    try:
+        codes, values = answers.factorize()
+    except TypeError as error:
+        raise ValueError(f"verified must hold one class in each cell: {error}") from error
+    found, added = match(values, pd.Index(classes), "classes"), {}
+    for i, value in enumerate(values):
+        text = category_name(value)
+        if text.casefold() in TRUTHS and len(classes) > 2 and found[i] >= 0:
+            found[i] = found[i] if str(classes[found[i]]).casefold() in TRUTHS else -1
+        if found[i] >= 0 or text.casefold() in ("", "nan", "<na>"):
+            continue
+        if meaning(value) in DOUBTS or text.endswith("?") or read_text(text, "")[0] == "missing":
+            found[i] = UNSURE
+        else:
+            added.setdefault(meaning(value), new_class(value, classes))
+            found[i] = len(classes) + list(added).index(meaning(value))
+        if len(classes) + len(added) > MAX_CLASSES:
+            raise ValueError(
+                f"verified names over {MAX_CLASSES:,} classes. Is it the right column?"
+            )
+    if added:
+        warn(
+            f"verified names {some(added.values())}, which no label used. Each is taken as a new "
+            f"class. If it is a slip for one of {some(classes.tolist())}, correct it."
+        )
+        kind = object if classes.dtype == object else None
+        classes = np.concatenate([classes, np.array([*added.values()], kind)])
+    return np.array([*found, BLANK])[codes], classes

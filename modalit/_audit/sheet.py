@@ -1,0 +1,254 @@
+"""The sheet of rows to check, which is the whole state of a review.
+
+Each row's code says which row of the table it is and how it was drawn. So neither the sheet's order
+nor its index matters, and a spreadsheet may do to them what it likes.
+"""
+
+import hashlib
+import re
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils import check_random_state
+
+from modalit._audit.answers import UNSURE, find_rows, meaning, read_answers
+from modalit._audit.review import Review, stratify
+from modalit._base.types import Floats, Ints
+from modalit._tables.labels import label_cells
+from modalit._tables.limits import some, warn
+from modalit._tables.values import category_name
+
+__all__ = ["draw_sheet", "read_verified"]
+
+
+ORDER, CODE, ANSWER = "review_order", "review_code", "answer"
+
+
+class Draw(NamedTuple):
+    """What a code holds. All but the last three are the same down a sheet."""
+
+    table: int  # a digest of the table's fingerprint
+    name: int  # the sheet's own number
+    n_strata: int
+    widest: int
+    parent: int  # the number of the sheet before
+    n_earlier: int  # rows that were left out because they are on earlier sheets
+    n_picked: int  # rows that were left out because they were picked by hand
+    picked: int  # a digest of those
+    stratum: int
+    size: int
+    row: int
+
+
+def digest(*parts: Any) -> int:
+    """24 bits that tell accidents apart. They are no defence against forgery."""
+    return int.from_bytes(hashlib.sha256("|".join(map(str, parts)).encode()).digest()[:3])
+
+
+def run_digests(rows: Ints, length: int) -> Ints:
+    """A digest of each run of so many rows, whatever their order within it."""
+    sums = np.append(0, (pd.util.hash_array(rows.astype(np.int64) + 1) >> 32).astype(int).cumsum())
+    return (sums[length:] - sums[: max(len(sums) - length, 0)]) % 2**32
+
+
+def write_code(draw: Draw, place: int) -> str:
+    """Text that starts with a letter, so that no spreadsheet takes it for a number or a date."""
+    return "r" + "-".join(f"{number:x}" for number in [*draw, digest(*draw, place)])
+
+
+def read_code(code: Any, order: Any, key: Any) -> tuple[int, ...]:
+    """A row's draw, followed by its place on the sheet."""
+    text, place = category_name(code).lower(), meaning(order)
+    if re.fullmatch(r"r([0-9a-f]+-){11}[0-9a-f]+", text) and isinstance(place, float):
+        draw = Draw(*(int(number, 16) for number in text[1:].split("-")[:-1]))
+        if place.is_integer() and write_code(draw, int(place)) == text:
+            return *draw, int(place)
+    raise ValueError(
+        f"The sheet's own columns, {ORDER!r} and {CODE!r}, were changed in row {some([key])}. They "
+        "say how each row was drawn. Restore them from the sheet as it was first written."
+    )
+
+
+def as_text(value: Any) -> Any:
+    is_formula = isinstance(value, str) and re.match(r"\s*[-+=@]", value)
+    return f"'{value}" if is_formula and not re.fullmatch(r"[-+]?[\d.]+", value) else value
+
+
+class Sheet(pd.DataFrame):
+    """A frame that writes an apostrophe before text that a spreadsheet would run as a formula."""
+
+    @property
+    def _constructor(self) -> type["Sheet"]:
+        return Sheet
+
+    def _as_text(self) -> pd.DataFrame:
+        frame = pd.DataFrame(self).astype(object).map(as_text)
+        frame = frame.rename(index=as_text, columns=as_text)
+        return frame.rename_axis(index=[as_text(name) for name in frame.index.names])
+
+    def to_csv(self, *arguments: Any, **options: Any) -> Any:
+        return self._as_text().to_csv(*arguments, **options)
+
+    def to_excel(self, *arguments: Any, **options: Any) -> Any:
+        return self._as_text().to_excel(*arguments, **options)
+
+
+def draw_sheet(
+    review: Review,
+    values: Floats,
+    posterior: Floats,
+    index: pd.Index,
+    fingerprint: str,
+    n: int,
+    random_state: Any = None,
+) -> pd.DataFrame:
+    """The next `n` rows to check, or all that are left, drawn to estimate the total of `values`.
+
+    `posterior` may have learnt from the answers so far. The sheet shows no label and no verdict,
+    since a reviewer who sees one tends to agree with it.
+    """
+    if not isinstance(n, Integral) or isinstance(n, bool) or n < 1:
+        raise ValueError(f"n is how many rows to check, a whole number from 1, not {n!r}.")
+    earlier = np.setdiff1d(np.flatnonzero(review.known_from <= len(review.n_drawn)), review.picked)
+    rest = np.setdiff1d(np.arange(len(index)), np.append(earlier, review.picked))
+    if (n := min(n, len(rest))) == 0:
+        raise ValueError("Every row has been reviewed already, so there is none left to draw.")
+    order, edges = stratify(np.asarray(values[rest], float), posterior[rest], n)
+    sizes = np.diff(edges)
+    # Two sheets must be independent even if they were given one seed.
+    design = digest(n, hashlib.sha256(rest[order].tobytes()).hexdigest())
+    rng = np.random.default_rng([check_random_state(random_state).randint(2**31), design])
+    rows, strata = rest[order[edges[:-1] + rng.integers(sizes)]], rng.permutation(n)
+    common = (digest(fingerprint), rng.integers(1, 2**24), n, sizes.max(), review.latest)
+    left_out = (len(earlier), len(review.picked), *run_digests(review.picked, len(review.picked)))
+    draws = [Draw(*common, *left_out, h, sizes[h], rows[h]) for h in strata]
+    codes = [write_code(draw, place) for place, draw in enumerate(draws, 1)]
+    sheet = Sheet({ORDER: np.arange(1, n + 1), CODE: codes, ANSWER: None})
+    sheet.index = index[rows[strata]]
+    return sheet
+
+
+def as_frame(verified: Any, index: pd.Index, classes: NDArray[Any]) -> tuple[pd.DataFrame, bool]:
+    """Any form of `verified` with a sheet's three columns, and whether it goes by position."""
+    if isinstance(verified, pd.DataFrame):
+        frame = verified.rename(columns=meaning)
+        if frame.shape[1] == 1 and CODE not in str(frame.columns[0]):
+            frame = frame.set_axis([ANSWER], axis=1)
+        frame = frame.loc[:, frame.columns.isin([ORDER, CODE, ANSWER])]
+        if ANSWER not in frame or not frame.columns.is_unique:
+            raise ValueError(
+                f"verified needs one column named {ANSWER!r}, and has {some(verified.columns)}. "
+                "If it is a sheet from a file, read it with the file's separator and header row."
+            )
+        return frame.reindex(columns=[ORDER, CODE, ANSWER]), False
+    answers = pd.Series(verified, dtype=object) if isinstance(verified, dict) else verified
+    by_position = not isinstance(answers, pd.Series) or answers.index.equals(index)
+    if not by_position and len(answers) == len(index):
+        by_position = bool((find_rows(answers.index, index.unique()) < 0).any())
+        if not by_position and answers.index.equals(pd.RangeIndex(len(index))):
+            raise ValueError(
+                "verified has the same index as its table, but in another order. Pass verified."
+                "loc[X.index] to pair them by index, or verified.to_numpy() to pair by position."
+            )
+    if by_position:
+        values, codes, *_ = label_cells(answers, "verified")
+        answers = pd.Series(values).astype(object).reindex(codes)
+        if len(answers) != len(index):
+            raise ValueError(
+                f"verified has {len(answers)} entries, but the table has {len(index)} rows. Give "
+                "one for each row, or a pandas Series whose index names the checked rows."
+            )
+    given, cure = answers.dropna().unique(), "It holds true classes, and gaps in unchecked rows"
+    is_mask = any(isinstance(value, bool | np.bool_) for value in given)
+    if is_mask and not any(str(label).casefold() in ("true", "false") for label in classes):
+        raise ValueError(f"verified holds True or False, and the labels do not. {cure}.")
+    if by_position and answers.notna().all() and set(given) <= {0, 1}:
+        warn(f"verified has no gap, so every row counts as checked. {cure}.")
+    return answers.to_frame(ANSWER).reindex(columns=[ORDER, CODE, ANSWER]), by_position
+
+
+def read_draws(sheets: pd.DataFrame, index: pd.Index, fingerprint: str) -> pd.DataFrame:
+    """What each row's code holds, and its place."""
+    codes = map(read_code, sheets[CODE], sheets[ORDER], sheets.index)
+    draws = pd.DataFrame(list(codes), columns=[*Draw._fields, "place"], dtype=np.int64)
+    if ((draws.table != digest(fingerprint)) | (draws.row >= len(index))).any():
+        raise ValueError(
+            "The sheet was drawn from another table. Pass the rows and labels that it was drawn "
+            "from, in the same order, with any wrong labels left as they were."
+        )
+    keys, own = (np.array([*map(category_name, x)]) for x in (sheets.index, index[draws.row]))
+    is_numbering = np.isin(keys, np.arange(len(keys)).astype(str)).all()
+    if not is_numbering and np.isin(keys, own).all() and (keys != own).any():
+        raise ValueError(
+            f"The sheet's own columns were changed: row {some(sheets.index[keys != own][:1])} has "
+            "the code of another. Sort whole rows, and never one column alone."
+        )
+    return draws
+
+
+def gather(draws: pd.DataFrame, truth: Ints, unsure: Ints, picked: Ints) -> Review:
+    """Put the sheets in order, and find how far each got and what it was drawn from."""
+    draws = draws.drop_duplicates().assign(known=draws.n_earlier + draws.n_picked)
+    sheets = [sheet for _, sheet in draws.sort_values("place").groupby(["known", "name"])]
+    known_from, names, samples, facts = np.full(len(truth), len(sheets) + 1), [0], [], []
+    for number, sheet in enumerate(sheets):
+        first = Draw(*sheet[list(Draw._fields)].iloc[0].tolist())
+        run = np.flatnonzero(run_digests(picked, first.n_picked) == first.picked)
+        left_out = picked[run[0] : run[0] + first.n_picked] if len(run) else picked[:0]
+        known_from[left_out] = np.minimum(known_from[left_out], number)
+        found = np.count_nonzero(known_from <= number) if first.parent in names else len(left_out)
+        found -= len(left_out)
+        if n_missing := max(first.n_earlier - found, 0) + first.n_picked - len(left_out):
+            warn(
+                f"A sheet left out {n_missing:,} rows as already checked, which cannot be told "
+                "from verified, so the bounds are wider. Join all the sheets and the rows picked "
+                "by hand with pd.concat, in the order in which they were checked."
+            )
+        # The sample ends where answers lead blanks by most, so one stray answer does not extend it.
+        seen = sheet[(truth[sheet.row] >= 0) | sheet.row.isin(unsure)]
+        places = np.append(0, seen.place)
+        end = places[::-1][(2 * np.arange(len(places)) - places)[::-1].argmax()]
+        sample = sheet[sheet.place <= end].sort_values("stratum").assign(sheet=number)
+        done = np.union1d(sample.row, seen.row)
+        known_from[done] = np.minimum(known_from[done], number + 1)
+        names.append(first.name)
+        samples.append(sample[["row", "sheet", "size"]].to_numpy())
+        facts.append([first.n_strata, end, first.widest, n_missing])
+    known_from[picked] = np.minimum(known_from[picked], len(sheets))
+    arrays = [*np.concatenate([np.zeros((0, 3), int), *samples]).T, *np.reshape(facts, (-1, 4)).T]
+    return Review(truth, picked, known_from, *(a.astype(np.int64) for a in arrays), names[-1])
+
+
+def read_verified(
+    verified: Any, index: pd.Index, classes: NDArray[Any], fingerprint: str
+) -> tuple[Review, NDArray[Any]]:
+    """The review in `verified`, and the classes, followed by any that only the answers name."""
+    truth = np.full(len(index), -1)
+    if verified is None:
+        return Review.by_hand(truth), classes
+    frame, by_position = as_frame(verified, index, classes)
+    answers, classes = read_answers(frame[ANSWER], classes)
+    drawn = frame[[ORDER, CODE]].replace(r"^\s*$", None, regex=True).notna().any(axis=1).to_numpy()
+    by_hand, rows = ~drawn & (answers >= 0), np.arange(len(frame))
+    draws = read_draws(frame[drawn], index, fingerprint)
+    rows[drawn] = draws.row
+    if not by_position:
+        rows[by_hand] = find_rows(frame.index[by_hand], index)
+    if (rows < 0).any():
+        raise ValueError(
+            f"verified has answers for {some(frame.index[rows < 0])}, which name no row of the "
+            "table. Its index must hold the table's keys: read a file with index_col."
+        )
+    given = answers >= 0
+    truth[rows[given]] = answers[given]
+    if len(clash := np.unique(rows[given][truth[rows[given]] != answers[given]])):
+        raise ValueError(
+            f"verified has conflicting answers for the rows {some(index[clash])}. Settle each on "
+            "one class, or mark it 'unsure'."
+        )
+    return gather(
+        draws, truth, rows[drawn & (answers == UNSURE)], pd.unique(rows[by_hand])
+    ), classes
