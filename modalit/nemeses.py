@@ -1,6 +1,6 @@
 """Four kinds of label noise, and a search for samples on which noise defeats a classifier.
 
-From the chapter book/models/nemeses.md (fingerprint 3b0f0a49).
+From the chapter book/models/nemeses.md (fingerprint 1d487add).
 """
 
 import warnings
@@ -40,7 +40,7 @@ def _codes(y: Any) -> Ints:
 
 
 def _numbers(name: str, values: Any, cure: str, *shapes: tuple[int, ...]) -> Floats:
-    """The values as floats, if they have one of these shapes and no gaps."""
+    """The values as floats, if they have one of these shapes and none is missing."""
     try:
         array = np.asarray(values, float)
     except (TypeError, ValueError):

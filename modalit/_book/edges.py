@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import sympy as sp
 
 from modalit._base.types import Floats, Ints
 
-__all__ = ["Moment", "best_edge", "leaves_before", "moments"]
+__all__ = ["Moment", "best_edge", "is_enough", "leaves_before", "moments"]
 
 
 class Moment(NamedTuple):
@@ -37,3 +38,16 @@ def leaves_before(model: Any, X: Floats, k: int) -> list[Ints]:
     """The rows of each leaf of a tree or a branching program, before its split k."""
     nodes = zip(model._visits(X), model._after[: 2 * k + 1], strict=False)
     return [rows for (_, rows), tests in nodes if not tests or tests[0] >= k]
+
+
+def is_enough(rounds: Any, worth: Any, **values: float) -> Any:
+    """Whether a run bears out that `rounds`, a formula in B, are enough to collect B.
+
+    `worth` is each round's fall in risk, or its promise, in units of (κ/2) γ² w̄². The first T rounds add up to
+    some B. If the formula asked for fewer than T there, it would promise that B too early.
+    """
+    known = {symbol: values[symbol.name] for symbol in rounds.free_symbols if symbol.name != "B"}
+    formula = rounds.subs(known)
+    with np.errstate(over="ignore"):  # an exponential rate may ask for infinitely many
+        asked = sp.lambdify([*formula.free_symbols], formula)(np.cumsum(worth))
+    return asked >= np.arange(1, len(worth) + 1) * (1 - 1e-9)

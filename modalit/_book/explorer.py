@@ -123,7 +123,7 @@ def panel(model: str, look: tuple[str, str], points: str) -> str:
 
 
 def explorer(
-    fits: Mapping[Case, ModaBoostClassifier], gamma: float = 0.02, noise: float = 0.25
+    fits: Mapping[Case, ModaBoostClassifier], gamma: float = 0.08, noise: float = 0.25
 ) -> Any:
     """The figure for a full grid of fits, keyed as `fit_all` keys them.
 

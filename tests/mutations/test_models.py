@@ -2,10 +2,12 @@
 
 from tests.mutations.harness import Edit, each_edit
 
+ENOUGH = "that many rounds are enough"
 EDITS = {
     "models/linear": [
         Edit("the worst column is taken", "np.argmax(np.abs(", "np.argmin(np.abs(", "the rate:"),
         Edit("a typo in the rate", r"B / \nu", r"B \nu", "the rate of"),
+        Edit("the rate forgets ν", "enough = B / nu", "enough = B", ENOUGH),
         Edit(
             "the form forgets the first round",
             "self.steps.sum(axis=0)",
@@ -24,6 +26,7 @@ EDITS = {
         Edit("the worst offer is taken", "return max(rivals", "return min(rivals", "the rate:"),
         Edit("compliance is ignored", "if least_J <= offer.J]", "]", "split t has compliance"),
         Edit("a typo in the rate", r"e^{B/\nu}", r"e^{B \nu}", "the rate of"),
+        Edit("a tree has the line's rate", "sp.exp(B / nu) - 1", "B / nu", ENOUGH),
     ],
     "models/alternating": [
         Edit(
@@ -33,8 +36,10 @@ EDITS = {
             "the alternating tree is the boosted sum",
         ),
         Edit("light nodes win", "gain * offer.mass", "gain / offer.mass**2", "the rate:"),
+        Edit("the rate forgets ν", "enough = B / nu", "enough = B", ENOUGH),
     ],
     "models/neighbors": [
+        Edit("a region counts as everything", "m / k * B / nu", "B / nu", ENOUGH),
         Edit(
             "a middling region is taken",
             "gain.argmax()",
@@ -49,6 +54,7 @@ EDITS = {
         ),
     ],
     "models/branching": [
+        Edit("the rate forgets the width", "W * B / nu,", "B / nu,", ENOUGH),
         Edit(
             "only one merged leaf leads on",
             "for leaf in self.merged:\n",
@@ -74,7 +80,16 @@ EDITS = {
     "models/bumps": [
         Edit("the rows are not weighted", "np.sqrt(s[:, None])", "s[:, None]", "orthogonal"),
     ],
+    "models/nemeses": [
+        Edit(
+            "the leaves may be small",
+            "answers(kind())",
+            "answers(kind(min_samples_leaf=1))",
+            "at their defaults",
+        ),
+    ],
     "practice/forest": [
+        Edit("the rate forgets the penalty", "(1 + kappa * lam / n) * B", "B", "that many trees"),
         Edit("the penalty is dropped", "kappa * forest.l2", "kappa * 0", "is the plain one"),
     ],
 }
