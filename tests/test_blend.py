@@ -7,8 +7,7 @@ from sklearn.metrics import log_loss
 
 from modalit import ModaBoostClassifier
 from modalit._fitting.per_class import class_probabilities
-from modalit.models import Blend, Linear, Tree, check_laws
-from modalit.models._bumps import Bumps
+from modalit.models import Blend, Bumps, Linear, Tree, check_laws
 
 
 def fit(X, y, model="auto", **options):

@@ -18,8 +18,7 @@ from modalit._explain.background import percentiles
 from modalit._explain.contributions import prepare
 from modalit._explain.sampled import of_any
 from modalit._explain.slopes import carry
-from modalit.models import Architecture, Blend, Forest, Linear, Model, Round
-from modalit.models._bumps import Bumps
+from modalit.models import Architecture, Blend, Bumps, Forest, Linear, Model, Round
 from tests.saved_models.write import FOLDER, table
 
 EXACT = ["linear", "tree", "adt", "forest", Forest(60, min_samples_leaf=1), Bumps(), Linear(False)]

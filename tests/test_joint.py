@@ -21,8 +21,7 @@ from modalit._fitting.task import Task
 from modalit._labels.labels import Labels
 from modalit._losses.registry import LOSSES
 from modalit._tables.schema import Schema
-from modalit.models import Blend, Forest, Linear, Neighbors, Tree
-from modalit.models._bumps import Bumps
+from modalit.models import Blend, Bumps, Forest, Linear, Neighbors, Tree
 
 MODELS = [Forest(8), Forest(8, random_thresholds=True), Tree(), Linear(), Bumps(), Neighbors()]
 

@@ -5,7 +5,7 @@ import pytest
 
 from modalit import ModaBoostClassifier
 from modalit._base.weights import tempered
-from modalit.models._bumps import Bumps
+from modalit.models import Bumps
 
 X, UNSEEN = np.random.default_rng(0).normal(size=(2, 600, 4))
 MODELS = ["linear", "tree", "adt", "knn", "lbp", "forest", Bumps(), "auto"]

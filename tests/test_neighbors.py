@@ -21,8 +21,7 @@ from modalit import ModaBoostClassifier, load
 from modalit._losses.registry import LOSSES
 from modalit._tables.schema import Schema
 from modalit.datasets import long_servedio
-from modalit.models import Blend, Neighbors, Sample, _nearest, _prototypes
-from modalit.models._bumps import Bumps
+from modalit.models import Blend, Bumps, Neighbors, Sample, _nearest, _prototypes
 from modalit.models._nearest import Search, distinct_rows, nearest
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

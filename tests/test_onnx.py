@@ -11,8 +11,7 @@ from onnxruntime import InferenceSession, SessionOptions
 from sklearn.exceptions import NotFittedError
 
 from modalit import ModaBoostClassifier, load
-from modalit.models import Blend, Forest, Linear
-from modalit.models._bumps import Bumps
+from modalit.models import Blend, Bumps, Forest, Linear
 from tests.saved_models.write import table
 from tests.test_contributions import EVERY, OPTIONS, RELEASED, Difference, fit, mixed, words
 

@@ -1,6 +1,6 @@
 """The architectures, and what it takes to write another.
 
-From the chapter book/appendix/api.md (fingerprint a5cf196c).
+From the chapter book/appendix/api.md (fingerprint 7263ad3e).
 """
 
 from modalit._boosting.model import Model
@@ -8,6 +8,7 @@ from modalit._boosting.protocol import Architecture, Round, Sample
 from modalit.models._alternating import AlternatingTree
 from modalit.models._blend import Blend
 from modalit.models._branching import BranchingProgram
+from modalit.models._bumps import Bumps
 from modalit.models._forest import Forest
 from modalit.models._laws import check_laws
 from modalit.models._linear import Linear
@@ -19,6 +20,7 @@ __all__ = [
     "Architecture",
     "Blend",
     "BranchingProgram",
+    "Bumps",
     "Forest",
     "Linear",
     "Model",

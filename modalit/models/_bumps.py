@@ -1,6 +1,6 @@
-"""A smooth architecture: a sum of Gaussian bumps round some training rows.
+"""A smooth architecture: a sum of Gaussian bumps, centred among the training rows.
 
-From the chapter book/models/bumps.md (fingerprint 0ff21ad3).
+From the chapter book/models/bumps.md (fingerprint 15a30f47).
 """
 
 from collections.abc import Iterator
@@ -28,6 +28,17 @@ def bumps(Z: Floats, centres: Floats, sharpness: float) -> Floats:
     return np.column_stack([np.ones(len(Z)), heights])
 
 
+def place_centres(Z: Floats, rng: np.random.Generator) -> Floats:
+    """Up to 400 means of four distinct rows that lie close together. None is a row."""
+    projection = np.einsum("ij,j->i", Z.round(2), rng.normal(size=Z.shape[1]))
+    distinct = Z[rng.permutation(np.unique(projection, return_index=True)[1])[:2000]]
+    groups = cdist(distinct[:400], distinct, "sqeuclidean").argsort(axis=1, kind="stable")[:, :4]
+    shares = rng.uniform(1, 2, groups.shape)
+    means = np.einsum("cg,cgj->cj", shares, distinct[groups]) / shares.sum(axis=1, keepdims=True)
+    centres = means.astype(np.float32).astype(float)  # half the digits to save
+    return centres[cdist(centres, Z, "sqeuclidean").min(axis=1) > 1e-10]
+
+
 class Basis(NamedTuple):
     """Mixtures of the bumps that are orthogonal on the sample, and of equal roughness."""
 
@@ -42,12 +53,12 @@ class Basis(NamedTuple):
 def make_basis(sample: Sample, sharpness: float) -> Basis:
     design = Design.fit(sample)
     Z, s = design.transform(sample.X), sample.weight / tempered(sample.weight).sum()
-    rows = np.random.default_rng(sample.seed).permutation(np.flatnonzero(s))
-    centres = Z[rows[:400]].astype(np.float32).astype(float)  # half the digits to save
+    centres = place_centres(Z[s > 0], np.random.default_rng(sample.seed))
     sharpness /= max(1, len(set(design.source[design.factor > 0])))
     values = bumps(Z, centres, sharpness)
     roughness = 1e-4 * np.eye(1 + len(centres))
-    roughness[0, 0], roughness[1:, 1:] = 1, roughness[1:, 1:] + values[rows[:400], 1:]
+    roughness[1:, 1:] += bumps(centres, centres, sharpness)[:, 1:]
+    roughness[0, 0] = 1
     root = values * np.sqrt(s[:, None])
     energy, mixtures = eigh(root.T @ root, roughness)
     keep = energy > 1e-7 * energy[-1] / s.sum()
@@ -78,7 +89,7 @@ class BumpsOracle:
         steps, schema = np.vstack(self.steps) @ mixtures.T, self.sample.schema
         pulls = (bumps(centres, centres, sharpness) * steps.sum(axis=0))[:, 1:]
         slopes = pulls @ centres - pulls.sum(axis=1)[:, None] * centres
-        reliance = design.by_column(np.abs(slopes).mean(axis=0), schema)
+        reliance = design.by_column(np.abs(slopes).sum(axis=0) / max(1, len(centres)), schema)
         return BumpsModel(schema, self.sample.loss, design, centres, sharpness, steps, reliance)
 
 
@@ -137,7 +148,26 @@ def check_bumps(model: BumpsModel) -> None:
 
 @dataclass(repr=False)
 class Bumps(Architecture):
-    """Gaussian bumps round up to 400 training rows. A larger `sharpness` makes them narrower."""
+    """A weighted sum of up to 400 Gaussian bumps, which draws smooth, curved boundaries.
+
+    Each bump is centred on a mean of several distinct training rows, and never on a row. Early
+    rounds fit the broad shape and later ones the detail, so early stopping chooses the smoothness.
+
+    Parameters
+    ----------
+    sharpness : float, default 1.0
+        A larger one makes the bumps narrower. At 1, a bump falls to 1/e at a distance of one
+        standard deviation in every column.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> from modalit import ModaBoostClassifier
+    >>> from modalit.models import Bumps
+    >>> X, y = make_circles(200, noise=0.05, factor=0.4, random_state=0)
+    >>> ModaBoostClassifier(Bumps(), random_state=0).fit(X, y).predict([[0, 0], [0, 1]]).tolist()
+    [1, 0]
+    """
 
     sharpness: float = 1.0
 

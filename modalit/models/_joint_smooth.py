@@ -1,6 +1,6 @@
 """The oracles of the linear model and of bumps for many classes: damped Newton steps.
 
-From the chapter book/classes/steps.md (fingerprint 96b2555d).
+From the chapter book/classes/steps.md (fingerprint d688ef25).
 """
 
 from typing import Any
@@ -123,7 +123,7 @@ class JointBumpsOracle(MatrixOracle):
         heights, slopes = bumps(centres, centres, basis.sharpness)[:, 1:], 0
         for weights in steps.sum(axis=0)[1:].T:
             pulls = heights * weights
-            slopes += np.abs(pulls @ centres - pulls.sum(axis=1)[:, None] * centres).mean(axis=0)
-        reliance = basis.design.by_column(np.asarray(slopes), sample.schema)
+            slopes += np.abs(pulls @ centres - pulls.sum(axis=1)[:, None] * centres).sum(axis=0)
+        reliance = basis.design.by_column(np.asarray(slopes) / max(1, len(centres)), sample.schema)
         fields: Any = basis.design, steps, centres, basis.sharpness, reliance
         return JointBumpsModel(*first_fields(self.scores), *fields)

@@ -1,6 +1,6 @@
 """Nearest neighbours, with coefficients found by boosting.
 
-From the chapter book/models/neighbors.md (fingerprint bf4b9d8f).
+From the chapter book/models/neighbors.md (fingerprint b9a69db4).
 """
 
 from dataclasses import dataclass
@@ -93,6 +93,9 @@ class Neighbors(Architecture):
     standardised, with categories one-hot and a missing value at its column's mean. Early rounds
     average over wide neighbourhoods and later ones sharpen them, so early stopping chooses the
     smoothness. With at most 16 distinct rows, a round moves one prototype's coefficient.
+
+    This model is its training rows by nature. Whoever is given it, as a saved file, a pickle or
+    an ONNX graph, can read those rows. `Bumps` is a smooth model that keeps none.
 
     Parameters
     ----------
