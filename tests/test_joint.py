@@ -91,6 +91,15 @@ def test_the_tree_is_scikit_learn_s_at_any_rate():
     np.testing.assert_allclose(slow.predict_proba(X)[0], shares, atol=1e-4)
 
 
+@pytest.mark.parametrize("loss", ["log", "square"])
+@pytest.mark.parametrize("n_common", [15, 30, 44])
+def test_a_tree_finds_an_edge_that_only_its_rarest_classes_have(n_common, loss):
+    X = np.append(np.tile([0, 1], 10 * n_common), [0, 0, 1, 1])[:, None]
+    y = np.append(np.arange(n_common).repeat(20), n_common + np.array([0, 0, 1, 1]))
+    p = fit(Tree(min_samples_leaf=1), X, y, loss=loss).predict_proba([[0], [1]])
+    np.testing.assert_allclose(p[:, -2:], np.eye(2) * 4 / len(y), atol=1e-6)
+
+
 @pytest.mark.parametrize("model", [Forest(), Tree(), Linear(), Neighbors(1)], ids=str)
 @pytest.mark.parametrize("form", ["soft", "likelihood"])
 def test_soft_labels_and_likelihoods_lead_to_the_true_posterior(model, form):

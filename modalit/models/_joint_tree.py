@@ -1,6 +1,6 @@
 """The decision tree's oracle for many classes.
 
-From the chapter book/classes/trees.md (fingerprint 6a12f0a0).
+From the chapter book/classes/trees.md (fingerprint 37c08f1a).
 """
 
 import numpy as np
@@ -20,23 +20,37 @@ __all__ = ["JointTreeOracle"]
 
 
 class SplitFinder:
-    """The best test of a leaf, judged by the fifteen classes that have most left to learn there."""
+    """The best test of a leaf: every fifteen classes nominate one, and all classes judge it."""
 
     def __init__(self, tree: Tree, scores: JointScores) -> None:
         binary, K = tree.start(scores.sample), scores.H.shape[1]
-        self.bins, self.scores, weight = binary.bins, scores, scores.sample.weight
-        self.wide = make_wide(self.bins, weight, min(binary.min_mass, scores.total / 2 / K))
-        self.cells = aligned((len(weight), WIDTH + 1), np.float32)
+        self.bins, self.scores, self.weight = binary.bins, scores, scores.sample.weight
+        self.wide = make_wide(self.bins, self.weight, min(binary.min_mass, scores.total / 2 / K))
+        self.cells = aligned((len(self.weight), WIDTH + 1), np.float32)
+
+    def gain(self, rows: Ints, residual: Floats) -> Floats:
+        """G² / 2S for each class."""
+        return residual[rows].sum(axis=0) ** 2 / 2 / self.weight[rows].sum()
+
+    def nominate(self, rows: Ints, classes: Ints) -> Test | None:
+        onto, passes = np.zeros((self.scores.H.shape[1], WIDTH)), self.wide.trial.copy()
+        onto[classes, range(len(classes))] = 1
+        cells, rows = aligned((len(rows), WIDTH + 1), np.float32), rows.astype(np.uint32)
+        self.scores.sketch(rows, onto, self.wide.unit, cells)
+        self.cells[rows] = cells
+        column, _ = best_column(self.bins, self.wide, self.cells, rows, False, passes)
+        return None if column < 0 else read_test(self.bins.grid, column, passes)
 
     def find(self, rows: Ints, residual: Floats) -> tuple[Test | None, float]:
         """The test, if any gains, and what it adds to the gain of a constant."""
-        squares, passes = (residual[rows] ** 2).sum(axis=0), self.wide.trial.copy()
-        heaviest = np.argsort(np.argsort(-squares, kind="stable"))[:, None] == np.arange(WIDTH)
-        cells, rows = aligned((len(rows), WIDTH + 1), np.float32), rows.astype(np.uint32)
-        self.scores.sketch(rows, heaviest * 1.0, self.wide.unit, cells)
-        self.cells[rows] = cells
-        column, gain = best_column(self.bins, self.wide, self.cells, rows, False, passes)
-        return None if column < 0 else read_test(self.bins.grid, column, passes), gain / 2
+        own, found = self.gain(rows, residual), list[tuple[Test | None, float]]()
+        most = (0.5 / (self.weight[rows] + 1e-300)) @ residual[rows] ** 2 - own  # row by row
+        classes = np.argsort(-most, kind="stable")[: np.sum(most > 1e-12 * most.max())]
+        for first in range(0, len(classes), WIDTH):
+            if test := self.nominate(rows, classes[first : first + WIDTH]):
+                sides = [self.gain(side, residual) for side in partition(self.bins, test, rows)]
+                found.append((test, float(np.sum(sides) - own.sum())))
+        return max(found, key=lambda pair: pair[1], default=(None, 0.0))
 
 
 class JointTreeOracle:
