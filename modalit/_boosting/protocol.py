@@ -1,13 +1,14 @@
 """What passes between the booster and an architecture.
 
-From the chapter book/boosting/modaboost.md (fingerprint ae28a456).
+From the chapter book/boosting/modaboost.md (fingerprint 3cb37fe1).
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 from sklearn.base import BaseEstimator
 
@@ -16,7 +17,7 @@ from modalit._boosting.model import Model
 from modalit._losses.base import Loss
 from modalit._tables.schema import Schema
 
-__all__ = ["Architecture", "Oracle", "Round", "Sample"]
+__all__ = ["Architecture", "Oracle", "Round", "Sample", "StoppingRule", "declared"]
 
 
 T = TypeVar("T")
@@ -84,10 +85,29 @@ class Oracle(Protocol):
         """The accepted rounds, in the architecture's own form."""
 
 
+class StoppingRule(NamedTuple):
+    """How early stopping judges an architecture's rounds on rows that were held out."""
+
+    bounded: bool = False  #: by the square loss, which one confident mistake cannot swamp
+    patience: int | None = None  #: rounds without a gain before it gives up; None for its own
+    stretches: tuple[float, ...] = ()  #: factors by which scores may first be stretched
+
+
 class Architecture(BaseEstimator, ABC):
     """The options of one kind of model. A subclass is a dataclass whose fields are the options."""
 
     default_learning_rate = 1.0  #: what the classifier uses when `learning_rate` is None
+    accepts_sparse = False  #: whether `start` can take a `Sample` whose `X` is sparse rows
+
+    # A method (sample, objective, classes) → (oracle, scores), with a score for every class.
+    _start_joint: ClassVar[Any] = None
+    _joint_from: ClassVar[float] = math.inf  # classes, from which multiclass="auto" may use it
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """Unless the user asks for it, an inherited joint oracle never overrules a new `start`."""
+        super().__init_subclass__(**options)
+        if "_joint_from" not in vars(cls) and {"start", "_start_joint"} & vars(cls).keys():
+            cls._joint_from = 3 if "_start_joint" in vars(cls) else math.inf
 
     @abstractmethod
     def start(self, sample: Sample) -> Oracle:
@@ -96,3 +116,17 @@ class Architecture(BaseEstimator, ABC):
     def default_rounds(self, sample: Sample, validated: bool) -> int:
         """How many rounds to run, or with validation how many at most."""
         return 1000 if validated else 100
+
+    def stopping_rule(self, sample: Sample) -> StoppingRule:
+        """How to judge its rounds on held-out rows. By default, by the loss that is boosted."""
+        return StoppingRule()
+
+
+class Undeclared(Architecture):
+    def start(self, sample: Sample) -> Oracle:
+        raise NotImplementedError
+
+
+def declared(architecture: Any) -> Architecture:
+    """What an architecture says that it can do. One that is no subclass gets the defaults."""
+    return architecture if isinstance(architecture, Architecture) else Undeclared()

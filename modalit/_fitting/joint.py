@@ -6,8 +6,7 @@ from typing import Any
 from modalit._base.types import Floats
 from modalit._boosting.joint_objective import JointObjective
 from modalit._boosting.joint_scores import JointScores
-from modalit._boosting.leaf_scores import LeafScores
-from modalit._boosting.protocol import Oracle, Sample
+from modalit._boosting.protocol import Oracle, Sample, declared
 from modalit._fitting.learners import Single
 from modalit._fitting.per_class import class_probabilities
 from modalit._fitting.stopping import Booster, Run
@@ -15,23 +14,8 @@ from modalit._fitting.task import Task
 from modalit._labels.labels import Labels
 from modalit._losses.base import Loss
 from modalit._losses.simplex import joint_loss
-from modalit.models import Forest, Linear, Neighbors, Tree
-from modalit.models._bumps import Bumps
-from modalit.models._joint_forest import JointForestOracle
-from modalit.models._joint_neighbors import JointNeighborsOracle
-from modalit.models._joint_smooth import JointBumpsOracle, JointLinearOracle
-from modalit.models._joint_tree import JointTreeOracle
 
 __all__ = ["Joint", "obstacle"]
-
-
-JOINT_ORACLES: dict[type, Any] = {
-    Forest: JointForestOracle,
-    Tree: JointTreeOracle,
-    Linear: JointLinearOracle,
-    Bumps: JointBumpsOracle,
-    Neighbors: JointNeighborsOracle,
-}
 
 
 @dataclass(frozen=True)
@@ -40,10 +24,7 @@ class JointBooster(Booster):
 
     def start(self, sample: Sample, labels: Labels) -> tuple[Oracle, JointScores]:
         loss: Any = joint_loss(sample.loss)
-        objective, is_forest = JointObjective(loss, labels), type(self.architecture) is Forest
-        short_cut = is_forest and loss.name == "log" and objective.has_margins
-        scores = (LeafScores if short_cut else JointScores)(sample, objective, self.classes)
-        return JOINT_ORACLES[type(self.architecture)](self.architecture, scores), scores
+        return self.architecture._start_joint(sample, JointObjective(loss, labels), self.classes)
 
 
 class Joint(Single):
@@ -59,7 +40,7 @@ class Joint(Single):
 
 def obstacle(architecture: Any, loss: Loss) -> str | None:
     """Why this architecture and loss cannot be boosted jointly, if they cannot."""
-    if type(architecture) not in JOINT_ORACLES:
+    if declared(architecture)._start_joint is None:
         name = type(architecture).__name__
         return f"the models 'forest', 'tree', 'linear', 'knn' and blends of them, not {name}"
     if joint_loss(loss) is None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from modalit._boosting.protocol import declared
 from modalit._fitting.blending import Blended
 from modalit._fitting.joint import Joint, obstacle
 from modalit._fitting.learners import Learner, OneVsRest, Single
@@ -139,7 +140,7 @@ def kind_for(task: Task, architecture: Any, multiclass: str) -> type[Single]:
         raise ValueError(
             f"multiclass='joint' works with {only}. Choose one of those, or multiclass='ovr'."
         )
-    apart = multiclass == "auto" and type(architecture) is Bumps and len(task.classes) <= 12
+    apart = multiclass == "auto" and len(task.classes) < declared(architecture)._joint_from
     return OneVsRest if only or apart or multiclass == "ovr" else Joint
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from modalit._boosting.protocol import declared
 from modalit._fitting.blending import Blended
 from modalit._fitting.learners import Learner, OneVsRest, Single
 from modalit._fitting.members import given_members, is_blend, resolve_model
@@ -11,7 +12,6 @@ from modalit._fitting.task import Task
 from modalit._tables.sparse import is_wide
 from modalit.models import Forest, Linear
 from modalit.models._fullest import Fullest
-from modalit.models._sparse_linear import SparseLinear
 
 __all__ = ["sparse_learner", "stays_sparse"]
 
@@ -20,12 +20,9 @@ def sparse_members(model: Any) -> dict[str, Booster]:
     """The boosters of a model on a sparse table. None, if some part of it needs dense rows."""
     if is_blend(model) and model.members is None:
         forest = Fullest(Forest(max_leaves=16, max_bins=64, l2=5.0))
-        return {"linear": Booster(SparseLinear()), "forest": Booster(forest, 60, 0.3)}
+        return {"linear": Booster(Linear()), "forest": Booster(forest, 60, 0.3)}
     members = given_members(model.members) if is_blend(model) else {"": Booster(model)}
-    given: dict[str, Any] = {name: member.architecture for name, member in members.items()}
-    if any(type(architecture) is not Linear for architecture in given.values()):
-        return {}
-    return {name: Booster(SparseLinear(linear.intercept)) for name, linear in given.items()}
+    return members if all(declared(m.architecture).accepts_sparse for m in members.values()) else {}
 
 
 def stays_sparse(X: Any, model: Any) -> bool:

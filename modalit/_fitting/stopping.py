@@ -11,7 +11,7 @@ from modalit._base.types import Floats, Ints
 from modalit._base.weights import tempered
 from modalit._boosting.loop import boost
 from modalit._boosting.objective import objective_of
-from modalit._boosting.protocol import Architecture, Oracle, Sample
+from modalit._boosting.protocol import Architecture, Oracle, Sample, StoppingRule, declared
 from modalit._boosting.scores import Scores
 from modalit._fitting.task import Fold, Task, with_validation_rows
 from modalit._labels.labels import Labels
@@ -59,9 +59,8 @@ def out_of_patience(risks: list[float], points: list[int], patience: int | None 
     return points[len(risks) - 1] > best + (patience or min(15 + best // 2, 100))
 
 
-def held_out_loss(booster: Booster, scores: Any, held: Ints, weight: Floats) -> float:
-    bounded = getattr(booster.architecture, "_validate_by_square_loss", False)
-    H, stretches = scores.H[held], getattr(booster.architecture, "_stretches", ())
+def held_out_loss(rule: StoppingRule, scores: Any, held: Ints, weight: Floats) -> float:
+    H, bounded, stretches = scores.H[held], rule.bounded, rule.stretches
     mean = np.average(H, 0, weight) if stretches else 0
     forms = [H, *(mean + stretch * (H - mean) for stretch in stretches)]
     return min(
@@ -82,18 +81,18 @@ def run_fold(task: Task, booster: Booster, fold: Fold, points: list[int]) -> Tra
     oracle, scores = booster.start(task.sample._fold(weight * fold.trains), task.labels)
     rounds, trace, done = boost(oracle, scores, booster.rate), Trace([], {}), 0
     weight = tempered(weight)[held] if weight[held].any() else np.ones(len(held))
-    patience = getattr(booster.architecture, "_patience", None)
+    rule = declared(booster.architecture).stopping_rule(task.sample)
     task.progress.expect(points[-1])
     for point in points:
         for _ in islice(rounds, point - done):
             done += 1
             task.progress.tick()
         H = scores.H[held]
-        trace.risks.append(held_out_loss(booster, scores, held, weight))
+        trace.risks.append(held_out_loss(rule, scores, held, weight))
         trace.scores[len(trace.risks) - 1] = H.astype(np.float32)
         if len(trace.scores) > max(4, 2**22 // max(1, H.size)):
             del trace.scores[max(trace.scores, key=lambda at: (trace.risks[at], at))]
-        if done < point or out_of_patience(trace.risks, points, patience):
+        if done < point or out_of_patience(trace.risks, points, rule.patience):
             break
     task.progress.expect(done - points[-1])
     return trace

@@ -1,10 +1,10 @@
 """The architectures, and what it takes to write another.
 
-From the chapter book/appendix/api.md (fingerprint 7263ad3e).
+From the chapter book/appendix/api.md (fingerprint fa625c0c).
 """
 
 from modalit._boosting.model import Model
-from modalit._boosting.protocol import Architecture, Round, Sample
+from modalit._boosting.protocol import Architecture, Round, Sample, StoppingRule
 from modalit.models._alternating import AlternatingTree
 from modalit.models._blend import Blend
 from modalit.models._branching import BranchingProgram
@@ -27,6 +27,7 @@ __all__ = [
     "Neighbors",
     "Round",
     "Sample",
+    "StoppingRule",
     "Tree",
     "check_laws",
 ]

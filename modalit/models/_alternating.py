@@ -1,6 +1,6 @@
 """The alternating decision tree.
 
-From the chapter book/models/alternating.md (fingerprint 36e812c6).
+From the chapter book/models/alternating.md (fingerprint ce21f9cc).
 """
 
 import heapq
@@ -11,7 +11,7 @@ import numpy as np
 
 from modalit._base.options import check_number
 from modalit._base.types import Floats, Ints, Matrix
-from modalit._boosting.protocol import Architecture, Round, Sample
+from modalit._boosting.protocol import Architecture, Round, Sample, StoppingRule
 from modalit._display.forks import Forks
 from modalit._kernels.trees.splits import Test, partition
 from modalit.models._split_model import SplitModel, check_array, counted
@@ -177,7 +177,8 @@ class AlternatingTree(Architecture):
     min_samples_leaf: int | None = None
     l2: float | None = None
 
-    _validate_by_square_loss = True  # as for a tree
+    def stopping_rule(self, sample: Sample) -> StoppingRule:
+        return StoppingRule(bounded=True)  # as for a tree
 
     def start(self, sample: Sample) -> AlternatingOracle:
         check_number("max_depth", self.max_depth, 1, whole=True, optional=True)

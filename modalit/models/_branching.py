@@ -1,6 +1,6 @@
 """The labelled branching program.
 
-From the chapter book/models/branching.md (fingerprint e830fac3).
+From the chapter book/models/branching.md (fingerprint 7355f180).
 """
 
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ import numpy as np
 
 from modalit._base.options import check_number
 from modalit._base.types import Floats, Ints
-from modalit._boosting.protocol import Architecture, Sample
+from modalit._boosting.protocol import Architecture, Sample, StoppingRule
 from modalit._kernels.trees.splits import Test
 from modalit.models._split_model import SplitModel, check_array, counted
 from modalit.models._splitting import Offer, leaf_minimum, penalty
@@ -166,7 +166,8 @@ class BranchingProgram(Architecture):
     min_samples_leaf: int | None = None
     l2: float | None = None
 
-    _validate_by_square_loss = True  # as for a tree
+    def stopping_rule(self, sample: Sample) -> StoppingRule:
+        return StoppingRule(bounded=True)  # as for a tree
 
     def start(self, sample: Sample) -> BranchingOracle:
         check_number("max_width", self.max_width, 2, whole=True, optional=True)

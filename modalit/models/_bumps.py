@@ -1,12 +1,12 @@
 """A smooth architecture: a sum of Gaussian bumps, centred among the training rows.
 
-From the chapter book/models/bumps.md (fingerprint 15a30f47).
+From the chapter book/models/bumps.md (fingerprint 61309147).
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
@@ -15,6 +15,7 @@ from scipy.spatial.distance import cdist
 from modalit._base.options import check_number
 from modalit._base.types import Floats, Matrix
 from modalit._base.weights import tempered
+from modalit._boosting.joint_scores import JointScores
 from modalit._boosting.model import Model
 from modalit._boosting.protocol import Architecture, Round, Sample
 from modalit.models._design import Design, is_finite_array, row_blocks
@@ -171,10 +172,18 @@ class Bumps(Architecture):
 
     sharpness: float = 1.0
 
+    _joint_from = 13  # classes; with fewer, a blend gives each class its own bumps
+
     def start(self, sample: Sample) -> BumpsOracle:
         check_number("sharpness", self.sharpness, 1e-9)
         prepare = partial(make_basis, sharpness=self.sharpness)
         return BumpsOracle(sample, sample.shared(("bumps", self.sharpness), prepare))
+
+    def _start_joint(self, sample: Sample, objective: Any, classes: Any) -> tuple[Any, Any]:
+        from modalit.models._joint_smooth import JointBumpsOracle
+
+        scores = JointScores(sample, objective, classes)
+        return JointBumpsOracle(self, scores), scores
 
     def default_rounds(self, sample: Sample, validated: bool) -> int:
         return 24 if validated else 6

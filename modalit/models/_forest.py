@@ -1,17 +1,20 @@
 """The forest: an oracle that returns to the root after each small tree.
 
-From the chapter book/practice/forest.md (fingerprint 8875a3f4).
+From the chapter book/practice/forest.md (fingerprint 2889e187).
 """
 
 import math
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
 from modalit._base.options import check_flag, check_number
 from modalit._base.types import Floats
 from modalit._base.weights import tempered
+from modalit._boosting.joint_scores import JointScores
+from modalit._boosting.leaf_scores import LeafScores
 from modalit._boosting.protocol import Architecture, Round, Sample
 from modalit._kernels.trees.bins import Bins
 from modalit._kernels.trees.growth import SPLIT_RECORD, Grower, read_tests
@@ -141,6 +144,13 @@ class Forest(Architecture):
     def start(self, sample: Sample) -> ForestOracle:
         check_options(self)
         return ForestOracle(self, sample)
+
+    def _start_joint(self, sample: Sample, objective: Any, classes: Any) -> tuple[Any, Any]:
+        from modalit.models._joint_forest import JointForestOracle
+
+        short_cut = objective.loss.name == "log" and objective.has_margins
+        scores = (LeafScores if short_cut else JointScores)(sample, objective, classes)
+        return JointForestOracle(self, scores), scores
 
 
 def check_options(forest: Forest) -> None:

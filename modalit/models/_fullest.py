@@ -1,6 +1,6 @@
 """A dense architecture on the fullest columns of a sparse table.
 
-From the chapter book/practice/sparse.md (fingerprint a348f39c).
+From the chapter book/practice/sparse.md (fingerprint b9167044).
 """
 
 from collections.abc import Iterator
@@ -69,6 +69,8 @@ class FullestOracle:
 class Fullest(Architecture):
     architecture: Architecture
     count: int = 32
+
+    accepts_sparse = True
 
     def narrow(self, whole: Sample) -> tuple[Ints, Sample]:
         X = sparse_rows(whole.X)

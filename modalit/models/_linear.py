@@ -1,6 +1,6 @@
 """The linear separator.
 
-From the chapter book/models/linear.md (fingerprint aa2aba40).
+From the chapter book/models/linear.md (fingerprint 47cb6fe8).
 """
 
 from collections.abc import Iterator
@@ -9,17 +9,20 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from modalit._base.fields import is_finite_array
 from modalit._base.options import check_flag
 from modalit._base.types import Floats, Matrix
 from modalit._base.weights import tempered
+from modalit._boosting.joint_scores import JointScores
 from modalit._boosting.model import Model
-from modalit._boosting.protocol import Architecture, Round, Sample
+from modalit._boosting.protocol import Architecture, Round, Sample, StoppingRule
 from modalit._display.coefficients import draw_bars
 from modalit._tables.features import GAP, NUMBER
 from modalit.models._design import Design, row_blocks
+from modalit.models._sparse_linear import SPARSE_RULE, SparseOracle
 
 __all__ = ["Linear", "LinearModel"]
 
@@ -216,10 +219,25 @@ class Linear(Architecture):
 
     intercept: bool = True
 
-    def start(self, sample: Sample) -> DampedOracle:
+    accepts_sparse = True
+
+    def start(self, sample: Sample) -> DampedOracle | SparseOracle:
         check_flag("intercept", self.intercept)
+        if issparse(sample.X):
+            return SparseOracle(sample, bool(self.intercept))
         prepare = partial(linear_features, intercept=bool(self.intercept))
         return DampedOracle(sample, *sample.shared(("linear", self.intercept), prepare))
 
+    def _start_joint(self, sample: Sample, objective: Any, classes: Any) -> tuple[Any, Any]:
+        from modalit.models._joint_smooth import JointLinearOracle
+
+        scores = JointScores(sample, objective, classes)
+        return JointLinearOracle(self, scores), scores
+
     def default_rounds(self, sample: Sample, validated: bool) -> int:
+        if issparse(sample.X):
+            return 100 if validated else 5
         return 300  # at full steps the edge is gone after a few dozen
+
+    def stopping_rule(self, sample: Sample) -> StoppingRule:
+        return SPARSE_RULE if issparse(sample.X) else StoppingRule()

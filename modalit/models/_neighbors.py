@@ -1,15 +1,17 @@
 """Nearest neighbours, with coefficients found by boosting.
 
-From the chapter book/models/neighbors.md (fingerprint b9a69db4).
+From the chapter book/models/neighbors.md (fingerprint 838456f9).
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from modalit._base.options import check_number
 from modalit._base.types import Floats
+from modalit._boosting.joint_scores import JointScores
 from modalit._boosting.protocol import Architecture, Round, Sample
 from modalit.models._nearest import Search, distinct_rows
 from modalit.models._prototypes import NeighborsModel
@@ -122,6 +124,12 @@ class Neighbors(Architecture):
         if m <= FEW:
             return OneAtATime(sample, search)
         return Disjoint(sample, search) if k == 1 else AllAtOnce(sample, search)
+
+    def _start_joint(self, sample: Sample, objective: Any, classes: Any) -> tuple[Any, Any]:
+        from modalit.models._joint_neighbors import JointNeighborsOracle
+
+        scores = JointScores(sample, objective, classes)
+        return JointNeighborsOracle(self, scores), scores
 
     def default_rounds(self, sample: Sample, validated: bool) -> int:
         m, k = self._sizes(sample)

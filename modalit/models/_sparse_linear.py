@@ -1,6 +1,6 @@
 """The linear separator on a table that stays sparse.
 
-From the chapter book/practice/sparse.md (fingerprint 347a55e1).
+From the chapter book/practice/sparse.md (fingerprint 83b19047).
 """
 
 from collections.abc import Iterator
@@ -13,17 +13,16 @@ from scipy.sparse import csr_array, diags_array
 from scipy.sparse.linalg import LinearOperator, cg
 
 from modalit._base.fields import is_finite_array
-from modalit._base.options import check_flag
 from modalit._base.threads import blocks, for_each
 from modalit._base.types import Floats, Ints, Matrix
 from modalit._base.weights import tempered
 from modalit._boosting.model import Model
-from modalit._boosting.protocol import Architecture, Round, Sample
+from modalit._boosting.protocol import Round, Sample, StoppingRule
 from modalit._display.coefficients import draw_bars
 from modalit._tables.sparse import sparse_rows
 from modalit.models._design import FAR
 
-__all__ = ["SparseLinear", "SparseLinearModel"]
+__all__ = ["SPARSE_RULE", "SparseLinearModel", "SparseOracle"]
 
 
 def in_units(X: Any, unit: Floats) -> csr_array:
@@ -93,7 +92,8 @@ def rough_newton(Z: Features, curvature: Floats, damping: Floats, r: Floats) -> 
 class SparseOracle:
     """The region is everything, and the hypothesis a rough Newton direction."""
 
-    def __init__(self, sample: Sample, Z: Features) -> None:
+    def __init__(self, sample: Sample, intercept: bool) -> None:
+        Z = sample.shared(("sparse linear", intercept), lambda whole: Features(whole, intercept))
         self.sample, self.Z, self.H = sample, Z, np.zeros(len(sample.weight))
         row = ((Z.variance + Z.mean**2) / Z.penalty).sum()  # its mean square length
         self.damping = 64 * max(row, 1) / sample.loss.kappa
@@ -222,19 +222,4 @@ class SparseLinearModel(Model):
             raise ValueError("A linear model needs finite steps, one for each of its columns.")
 
 
-@dataclass(repr=False)
-class SparseLinear(Architecture):
-    """What `Linear` becomes on a table that stays sparse."""
-
-    intercept: bool = True
-
-    _patience = 1  # the held-out loss is smooth along the path, and turns once
-    _stretches = (1.4, 2.0, 3.0)  # a timid score is judged by what it could become
-
-    def start(self, sample: Sample) -> SparseOracle:
-        check_flag("intercept", self.intercept)
-        key = "sparse linear", self.intercept
-        return SparseOracle(sample, sample.shared(key, lambda s: Features(s, self.intercept)))
-
-    def default_rounds(self, sample: Sample, validated: bool) -> int:
-        return 100 if validated else 5
+SPARSE_RULE = StoppingRule(patience=1, stretches=(1.4, 2.0, 3.0))

@@ -1,18 +1,20 @@
 """The decision tree.
 
-From the chapter book/models/tree.md (fingerprint 635fd60e).
+From the chapter book/models/tree.md (fingerprint b27e9374).
 """
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from modalit._base.fields import check_array
 from modalit._base.options import check_number
 from modalit._base.types import Floats, Ints
-from modalit._boosting.protocol import Architecture, Sample
+from modalit._boosting.joint_scores import JointScores
+from modalit._boosting.protocol import Architecture, Sample, StoppingRule
 from modalit._display.forks import Forks
 from modalit._display.graphs import Graph, Node
 from modalit._kernels.trees.splits import Test
@@ -162,13 +164,20 @@ class Tree(Architecture):
     max_depth: int | None = None
     min_samples_leaf: int | None = None
 
-    _validate_by_square_loss = True  # one wrong label in a pure leaf would swamp the log loss
+    def stopping_rule(self, sample: Sample) -> StoppingRule:
+        return StoppingRule(bounded=True)  # one wrong label in a pure leaf swamps the log loss
 
     def start(self, sample: Sample) -> TreeOracle:
         check_number("max_leaves", self.max_leaves, 2, whole=True, optional=True)
         check_number("max_depth", self.max_depth, 1, whole=True, optional=True)
         min_mass = leaf_minimum(self.min_samples_leaf, sample)
         return TreeOracle(sample, min_mass, self.max_leaves or np.inf, self.max_depth or np.inf)
+
+    def _start_joint(self, sample: Sample, objective: Any, classes: Any) -> tuple[Any, Any]:
+        from modalit.models._joint_tree import JointTreeOracle
+
+        scores = JointScores(sample, objective, classes)
+        return JointTreeOracle(self, scores), scores
 
     def default_rounds(self, sample: Sample, validated: bool) -> int:
         check_number("max_leaves", self.max_leaves, 2, whole=True, optional=True)
