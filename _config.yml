@@ -41,7 +41,7 @@ sphinx:
     nb_execution_show_tb: true
     nb_merge_streams: true
     nb_eval_name_regex: ".+"
-    myst_heading_anchors: 3
+    myst_heading_anchors: 4
 
     bibtex_bibfiles: [book/references.bib]
     bibtex_default_style: plain

@@ -7,7 +7,6 @@ parts:
       - file: book/start/votes
   - caption: "The paper: the problem"
     chapters:
-      - file: book/notation
       - file: book/problem/puzzle
   - caption: "The paper: losses"
     chapters:
@@ -41,7 +40,6 @@ parts:
       - file: book/classes/theorem
       - file: book/classes/trees
       - file: book/classes/steps
-      - file: book/classes/benchmark
   - caption: Wrong labels
     chapters:
       - file: book/labels/likelihood
@@ -59,18 +57,14 @@ parts:
       - file: book/practice/sparse
       - file: book/practice/shipping
       - file: book/practice/benchmarks
-      - file: book/practice/realistic
       - file: book/practice/speed
   - caption: Reference
     chapters:
       - file: book/appendix/api
       - file: book/appendix/tables
       - file: book/appendix/storage
-      - file: book/appendix/parallel
       - file: book/appendix/scores
       - file: book/appendix/kernels
-      - file: book/appendix/plots
-      - file: book/appendix/checks
       - file: book/appendix/ledger
       - file: book/appendix/glossary
       - file: book/appendix/contributing

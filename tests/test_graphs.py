@@ -9,7 +9,9 @@ from itertools import combinations
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from matplotlib.colors import to_rgb
 
+from modalit._display.figures import COLORS
 from modalit._display.graphs import Edge, Graph, Node, draw_graph, to_dot, wrapped
 from tests.tools import require
 
@@ -117,3 +119,9 @@ def test_the_drawing_shrinks_into_the_callers_axes():
     figure.canvas.draw()
     assert all(ax.bbox.contains(*t.get_window_extent().get_points().mean(axis=0)) for t in ax.texts)
     assert max(t.get_fontsize() for t in ax.texts) < 8
+
+
+def test_no_colour_has_two_meanings_and_each_shows_on_white():
+    luminance = np.array([to_rgb(c) for c in COLORS.values()]) ** 2.2 @ [0.2126, 0.7152, 0.0722]
+    assert len(set(COLORS.values())) == len(COLORS)
+    assert (1.05 / (luminance + 0.05) >= 2).all()

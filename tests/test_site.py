@@ -49,8 +49,8 @@ def test_index_leads_to_the_book(site, page):
 def test_the_menu_opens_on_a_phone(site, page):
     page.goto((site / "book/index.html").as_uri())
     page.locator(".primary-toggle:visible").click()
-    page.locator('.bd-links a[href="notation.html"]').click()
-    page.wait_for_url("**/notation.html")
+    page.locator('.bd-links a[href="problem/puzzle.html"]').click()
+    page.wait_for_url("**/puzzle.html")
 
 
 def test_theorem_1_is_the_authors_and_no_number_is_used_twice(site):
@@ -77,6 +77,8 @@ def test_search_works_from_disk_and_quotes_each_result(site, page):
 def test_the_first_page_has_the_sliders(site, page):
     page.goto((site / "book/index.html").as_uri())
     numbers = page.locator("figure.verdict .numbers").first
+    assert numbers.inner_text().startswith("accuracy 100%")
+    page.get_by_role("slider", name="margin γ").press("ArrowLeft")
     assert numbers.inner_text().startswith("accuracy 50%")
     page.get_by_role("slider", name="round").press("Home")
     assert "round 1 of" in numbers.inner_text()

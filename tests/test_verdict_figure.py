@@ -23,7 +23,9 @@ def address(tmp_path_factory):
     path = tmp_path_factory.mktemp("explorer") / "figure.html"
     path.with_name("other.html").write_text("Elsewhere")
     link = '<a href="other.html">away</a>'
-    path.write_text(f'<!doctype html><meta charset="utf-8">{explorer(fits).data}{link}', "utf-8")
+    path.write_text(
+        f'<!doctype html><meta charset="utf-8">{explorer(fits, gamma=0.02).data}{link}', "utf-8"
+    )
     return path.as_uri()
 
 

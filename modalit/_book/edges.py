@@ -43,8 +43,8 @@ def leaves_before(model: Any, X: Floats, k: int) -> list[Ints]:
 def is_enough(rounds: Any, worth: Any, **values: float) -> Any:
     """Whether a run bears out that `rounds`, a formula in B, are enough to collect B.
 
-    `worth` is each round's fall in risk, or its promise, in units of (κ/2) γ² w̄². The first T rounds add up to
-    some B. If the formula asked for fewer than T there, it would promise that B too early.
+    `worth` is each round's fall in risk, or its promise, in units of (κ/2) γ² w̄². The first T
+    rounds add up to some B. A formula that asked for fewer there would promise that B too early.
     """
     known = {symbol: values[symbol.name] for symbol in rounds.free_symbols if symbol.name != "B"}
     formula = rounds.subs(known)
