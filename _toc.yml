@@ -46,7 +46,6 @@ parts:
       - file: book/labels/line
       - file: book/labels/rates
       - file: book/labels/sources
-      - file: book/labels/plans
       - file: book/labels/suspects
   - caption: Practice
     chapters:

@@ -13,7 +13,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
 
 from modalit import ModaBoostClassifier
-from modalit._estimator.reading import read_job
+from modalit._fitting.folds import one_tenth
+from modalit._fitting.observed import observe
 from modalit._fitting.stopping import checkpoints
 from modalit.models import Forest
 
@@ -38,9 +39,9 @@ def test_the_certificate_covers_every_row_after_early_stopping():
 
 def test_the_folds_of_a_large_table_hold_out_a_rare_class_too():
     labels = np.arange(30_000) % 200 == 0
-    task = read_job(ModaBoostClassifier(), np.zeros((30_000, 1)), labels, np.ones(30_000)).task
-    assert [labels[held].sum() for _, held in task.folds(every_row=False)] == [15]
-    assert [labels[held].sum() for _, held in task.folds()] == [50, 50, 50]
+    folds = observe(labels, np.ones(30_000), seed=0).folds()
+    assert labels[one_tenth(labels).held].sum() == 15
+    assert [labels[held].sum() for _, held in folds] == [50, 50, 50]
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 
 from modalit import ModaBoostClassifier, ProperLoss, load
 from modalit._explain import sampled
-from modalit._explain.background import percentiles
+from modalit._fitting.background import percentiles
 from modalit._explain.contributions import prepare
 from modalit._explain.sampled import of_any
 from modalit._explain.slopes import carry

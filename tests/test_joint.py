@@ -15,8 +15,8 @@ from sklearn.tree import DecisionTreeClassifier
 import modalit
 from modalit import ModaBoostClassifier
 from modalit._boosting.protocol import Sample
-from modalit._fitting.joint import Joint
-from modalit._fitting.stopping import Booster
+from modalit._fitting.joint import JointBooster
+from modalit._fitting.learners import cross_fit, refit
 from modalit._fitting.task import Task
 from modalit._labels.labels import Labels
 from modalit._losses.registry import LOSSES
@@ -109,8 +109,9 @@ def test_soft_labels_and_likelihoods_lead_to_the_true_posterior(model, form):
     X, seen = np.repeat([[0.0], [1.0]], 3, axis=0), np.tile(range(3), 2)
     table = np.repeat(truth, 3, axis=0) if form == "soft" else flips.T[seen]
     sample = Sample(X, 100 * (truth @ flips).ravel(), Schema.infer(X), LOSSES["log"])
-    task = Task(sample, Labels(seen, 3, **{form: table}), np.arange(3), stop_early=False)
-    fitted, certificate = Joint(Booster(model, 60, 1.0)).fit(task)
+    task = Task(sample, Labels(seen, 3, **{form: table}), np.arange(3), [], stop_early=False)
+    booster = JointBooster(model, 60, 1.0, classes=(0, 1, 2))
+    fitted, certificate = refit(cross_fit(task, {"": [booster]}))
     np.testing.assert_allclose(softmax(fitted.walk(X[::3]), axis=1), truth, atol=1e-3)
     assert certificate.holds and certificate.rounds_bound(0, 0.1) == np.inf
 

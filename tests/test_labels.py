@@ -17,8 +17,8 @@ from sklearn.preprocessing import StandardScaler
 
 import modalit
 from modalit import ModaBoostClassifier
-from modalit._estimator.reading import read_job, read_seen
-from modalit._fitting.channel import Evidence
+from modalit._fitting.observed import observe, read_seen
+from modalit._noise.channel import Evidence
 from modalit._labels.seen import Seen
 from modalit._storage.cv import SPLITTERS
 
@@ -231,14 +231,14 @@ def test_soft_labels_and_candidates_name_their_classes():
 def test_groups_stay_in_one_fold_and_every_row_is_held_out_once():
     groups = np.random.default_rng(0).choice([f"p{i}" for i in range(70)], 600)
     for cv in (None, 4, ms.GroupKFold(3)):
-        folds = read_job(quick(cv=cv), X, Y, np.ones(600), groups=groups).task.folds()
+        folds = observe(Y, np.ones(600), 0, cv=cv, groups=groups).folds()
         assert (sum(fold.held * 1 for fold in folds) == 1).all()
         assert all(set(groups[held]).isdisjoint(groups[trains]) for trains, held in folds)
 
 
 def test_a_time_series_split_trains_on_the_past_and_judges_only_what_it_held_out():
     clf = quick(noise="estimate", cv=ms.TimeSeriesSplit(3))
-    folds = read_job(clf, X, Y, np.ones(600)).task.folds()
+    folds = observe(Y, np.ones(600), 0, cv=clf.cv).folds()
     assert all(np.flatnonzero(trains).max() < np.flatnonzero(held).min() for trains, held in folds)
     quality = clf.fit(X, Y).label_quality_
     assert np.isnan(quality[:150]).all() and (quality[150:][(Y != TRUE)[150:]] < 0.5).mean() > 0.9
@@ -363,8 +363,8 @@ def test_validation_labels_are_as_noisy_as_the_training_labels():
 def test_groups_that_agree_only_because_a_class_is_rare_count_in_full():
     rare, months = np.arange(600) % 100 == 7, np.arange(600) // 50
     for y, count in [(rare, 600), (months % 2, 12)]:
-        job = read_job(quick(noise="estimate"), X, y, np.ones(600), groups=months)
-        assert job.evidence_weight().sum() == pytest.approx(count)
+        observed = observe(y, np.ones(600), 0, groups=months)
+        assert observed.evidence_weight().sum() == pytest.approx(count)
 
 
 def test_thinning_keeps_both_classes_where_they_alternate():

@@ -199,7 +199,7 @@ def test_it_is_legible_on_a_phone(hostile, page, theme):
 
 
 def test_a_rare_false_is_a_part_of_its_own():
-    from modalit._estimator.gathering import divide
+    from modalit._fitting.gathering import divide
     from modalit._tables.schema import Schema
 
     values = (np.arange(100) >= 10).astype(float)

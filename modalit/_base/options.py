@@ -6,7 +6,12 @@ from typing import Any
 
 import numpy as np
 
-__all__ = ["check_flag", "check_number"]
+__all__ = ["check_choice", "check_flag", "check_number", "require"]
+
+
+def require(holds: Any, name: str, allowed: str, value: Any) -> None:
+    if not holds:
+        raise ValueError(f"{name} must be {allowed}, not {value!r}.")
 
 
 def check_number(
@@ -22,14 +27,16 @@ def check_number(
     if value is None and optional:
         return
     is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if not (is_number and low <= value <= high and value < math.inf):
-        kind = "an integer" if whole else "a finite number"
-        limit = "up" if high == math.inf else f"to {high:g}"
-        raise ValueError(
-            f"{name} must be {'None or ' * optional}{kind} from {low:g} {limit}, not {value!r}."
-        )
+    kind = "an integer" if whole else "a finite number"
+    limit = "up" if high == math.inf else f"to {high:g}"
+    allowed = f"{'None or ' * optional}{kind} from {low:g} {limit}"
+    require(is_number and low <= value <= high and value < math.inf, name, allowed, value)
+
+
+def check_choice(name: str, value: Any, *choices: str | bool) -> None:
+    allowed = f"{', '.join(map(repr, choices[:-1]))} or {choices[-1]!r}"
+    require(isinstance(value, str | bool | np.bool_) and value in choices, name, allowed, value)
 
 
 def check_flag(name: str, value: Any) -> None:
-    if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be True or False, not {value!r}.")
+    check_choice(name, value, True, False)

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from modalit._base.parallel import count_threads
 from modalit._base.types import Floats
-from modalit._noise.fitted import Fitted
+from modalit._fitting.fitted import Fitted
 
 __all__ = ["Answers"]
 

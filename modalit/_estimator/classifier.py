@@ -1,6 +1,5 @@
 """ModaBoost as a scikit-learn classifier."""
 
-from dataclasses import replace
 from os import PathLike
 from typing import Any, Literal, Self
 
@@ -13,17 +12,11 @@ from modalit._base.parallel import count_threads
 from modalit._base.types import Floats
 from modalit._estimator.answers import Answers
 from modalit._estimator.options import check_options, check_validation
-from modalit._estimator.reading import read_job
-from modalit._estimator.solving import solve
 from modalit._estimator.verdicts import LabelVerdicts
 from modalit._explain.contributions import contributions
-from modalit._fitting.members import resolve_model
-from modalit._noise.audit import with_users_rows
-from modalit._noise.fitted import Fitted
+from modalit._fitting.fit import fit
+from modalit._fitting.fitted import Fitted
 from modalit._storage.file import write_model_file
-from modalit._tables.labels import read_weights
-from modalit._tables.mistakes import check_separator, warn_if_misaligned
-from modalit._tables.rows import count_rows
 
 __all__ = ["ModaBoostClassifier"]
 
@@ -158,7 +151,7 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
 
         With `source`, `verified`, votes, candidates or partly known `noise`, the unknown flip
         rates are estimated and the model learns the true class, as
-        :doc:`/book/labels/plans` explains. Then `raw_score` refers to the true class too.
+        :doc:`/book/practice/classifier` explains. Then `raw_score` refers to the true class too.
 
         Parameters
         ----------
@@ -191,17 +184,8 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
         """
         check_options(self)
         check_validation(X_val, y_val, self.early_stopping)
-        model = resolve_model(self.model)
         more = {"groups": groups, "source": source, "verified": verified}
-        check_separator(X, y)
-        warn_if_misaligned(X, y=y, sample_weight=sample_weight, **more)
-        warn_if_misaligned(X_val, y_val=y_val)
-        weight = read_weights(sample_weight, count_rows(X))
-        validation = None if X_val is None else (X_val, y_val)
-        fitted = solve(self, model, read_job(self, X, y, weight, validation=validation, **more))
-        index = next((part.index for part in (X, y) if hasattr(part, "iloc")), None)
-        audit = fitted.audit and with_users_rows(fitted.audit, weight > 0, index)
-        return self._adopt(replace(fitted, audit=audit))
+        return self._adopt(fit(self, X, y, sample_weight, X_val, y_val, **more))
 
     def _adopt(self, fitted: Fitted) -> Self:
         """Become the fitted classifier in one step, so that no failure leaves half of one."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from modalit._estimator.classifier import ModaBoostClassifier
 from modalit._estimator.options import check_options
-from modalit._noise.fitted import Fitted
+from modalit._fitting.fitted import Fitted
 from modalit._storage.codec import require_keys
 from modalit._storage.file import read_model_file
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from modalit._base.options import check_choice, check_number, require
+
 __all__ = ["check_options", "check_validation"]
 
 
@@ -15,45 +17,20 @@ def check_validation(X_val: Any, y_val: Any, early_stopping: Any) -> None:
         raise ValueError("X_val serves early stopping, which is off. Turn it on, or drop X_val.")
 
 
-def is_one_of(value: Any, *names: str) -> bool:
-    return isinstance(value, str) and value in names
-
-
-def is_count(value: Any, least: int) -> bool:
-    return isinstance(value, Integral) and int(value) >= least
-
-
 def check_options(options: Any) -> None:
     """Those that can be judged without the data."""
-    rate, cv, weight = options.learning_rate, options.cv, options.class_weight
+    rate, jobs, cv, weight = options.learning_rate, options.n_jobs, options.cv, options.class_weight
+    check_number("n_rounds", options.n_rounds, 1, whole=True, optional=True)
+    is_rate = rate is None or (isinstance(rate, Real) and 0 < float(rate) <= 1)
+    require(is_rate, "learning_rate", "None or lie in (0, 1]", rate)
+    check_choice("early_stopping", options.early_stopping, "auto", True, False)
+    is_count = jobs is None or (isinstance(jobs, Integral) and jobs != 0)
+    require(is_count, "n_jobs", "None or an integer other than 0", jobs)
+    check_choice("multiclass", options.multiclass, "auto", "joint", "ovr")
+    check_choice("labels", options.labels, "single", "votes", "soft", "candidates")
     is_splitter = not isinstance(cv, str | type) and (hasattr(cv, "split") or np.iterable(cv))
-    rules = {
-        "n_rounds must be None or an integer from 1 up": (
-            options.n_rounds is None or is_count(options.n_rounds, 1)
-        ),
-        "learning_rate must be None or lie in (0, 1]": (
-            rate is None or (isinstance(rate, Real) and 0 < float(rate) <= 1)
-        ),
-        "early_stopping must be 'auto', True or False": (
-            isinstance(options.early_stopping, bool | np.bool_)
-            or is_one_of(options.early_stopping, "auto")
-        ),
-        "n_jobs must be None or an integer other than 0": (
-            options.n_jobs is None or (isinstance(options.n_jobs, Integral) and options.n_jobs != 0)
-        ),
-        "multiclass must be 'auto', 'joint' or 'ovr'": (
-            is_one_of(options.multiclass, "auto", "joint", "ovr")
-        ),
-        "labels must be 'single', 'votes', 'soft' or 'candidates'": (
-            is_one_of(options.labels, "single", "votes", "soft", "candidates")
-        ),
-        "cv must be None, a number of folds from 2 up, or a scikit-learn splitter": (
-            cv is None or is_count(cv, 2) or is_splitter
-        ),
-        "class_weight must be None, 'balanced' or a dict from class to weight": (
-            weight is None or is_one_of(weight, "balanced") or isinstance(weight, dict)
-        ),
-    }
-    for rule, holds in rules.items():
-        if not holds:
-            raise ValueError(f"{rule}, not {getattr(options, rule.split()[0])!r}.")
+    is_cv = cv is None or is_splitter or (isinstance(cv, Integral) and int(cv) >= 2)
+    require(is_cv, "cv", "None, a number of folds from 2 up, or a scikit-learn splitter", cv)
+    is_named = isinstance(weight, str) and weight == "balanced"
+    forms = "None, 'balanced' or a dict from class to weight"
+    require(weight is None or is_named or isinstance(weight, dict), "class_weight", forms, weight)

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from modalit._base.types import Floats
 from modalit._estimator.report_layout import Bar, Section, as_html, as_text, brief
+from modalit._fitting.fitted import Fitted
 from modalit._labels.flips import MOST_CLASSES
 from modalit._noise.audit import Audit, list_suspects, true_class_table
-from modalit._noise.fitted import Fitted
 from modalit._noise.rates import Rates
 
 __all__ = ["LabelReport", "report_on"]

@@ -7,8 +7,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from modalit._base.types import Floats
 from modalit._estimator.report import LabelReport, report_on
+from modalit._fitting.fitted import Fitted
 from modalit._noise.audit import Audit, list_suspects, true_class_table
-from modalit._noise.fitted import Fitted
 from modalit._tables.limits import warn
 
 __all__ = ["LabelVerdicts"]

@@ -11,11 +11,11 @@ from modalit._base.threads import blocks, for_each
 from modalit._base.types import Floats, Matrix
 from modalit._boosting.model import Model
 from modalit._explain import exact, sampled
-from modalit._explain.background import percentiles
 from modalit._explain.slopes import carry
+from modalit._fitting.background import percentiles
 from modalit._fitting.blend_model import BlendModel
+from modalit._fitting.fitted import Fitted
 from modalit._fitting.per_class import PerClass
-from modalit._noise.fitted import Fitted
 from modalit.models._alternating import AlternatingModel
 from modalit.models._bumps import BumpsModel
 from modalit.models._forest_model import ForestModel

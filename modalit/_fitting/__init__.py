@@ -1,1 +1,1 @@
-"""Folds, stopping, and the learners that they serve."""
+"""From a table and its labels to a fitted classifier. Start at `fit.py`."""

@@ -8,29 +8,29 @@ import numpy as np
 
 from modalit._base.types import Floats, Matrix
 from modalit._boosting.model import Model
-from modalit._fitting.channel import Channel, opinions_of
 from modalit._fitting.per_class import class_probabilities, stages_in_step
+from modalit._fitting.stack import Stack, log_probabilities
 
 __all__ = ["BlendModel"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BlendModel(Model):
-    """The members' weighted opinions, as the score of the label seen.
+    """The members' weighted log probabilities, as the score of the label seen.
 
     `members` holds the fitted model of each of `names` whose weight is above zero.
     """
 
     names: tuple[str, ...]
     members: dict[str, Model]
-    channel: Channel
+    channel: Stack
     out_of_fold_loss: Floats  # the mean log loss of each member, and last of the blend
 
     def _combine(self, scores: list[Floats]) -> Floats:
         pairs = zip(self.members.values(), scores, strict=True)
-        opinions = opinions_of([class_probabilities(model.loss, H) for model, H in pairs])
+        logs = log_probabilities([class_probabilities(model.loss, H) for model, H in pairs])
         weights, bias, flips = self.channel.weights, self.channel.bias, self.channel.flips
-        seen = Channel(weights[weights > 0], bias, flips).seen(opinions)
+        seen = Stack(weights[weights > 0], bias, flips).seen(logs)
         H = self.loss.link(np.clip(seen, 1e-15, 1 - 1e-15))
         return H[1] if len(H) == 2 else H.T
 

@@ -1,21 +1,18 @@
-"""The learner that fits all classes with one booster."""
+"""One booster with a score for each class."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from modalit._base.types import Floats
 from modalit._boosting.joint_objective import JointObjective
 from modalit._boosting.joint_scores import JointScores
-from modalit._boosting.protocol import Oracle, Sample, declared
-from modalit._fitting.learners import Single
-from modalit._fitting.per_class import class_probabilities
-from modalit._fitting.stopping import Booster, Run
+from modalit._boosting.protocol import Oracle, Sample
+from modalit._fitting.stopping import Booster
 from modalit._fitting.task import Task
 from modalit._labels.labels import Labels
 from modalit._losses.base import Loss
 from modalit._losses.simplex import joint_loss
 
-__all__ = ["Joint", "obstacle"]
+__all__ = ["JointBooster", "obstacle"]
 
 
 @dataclass(frozen=True)
@@ -26,16 +23,8 @@ class JointBooster(Booster):
         loss: Any = joint_loss(sample.loss)
         return self.architecture._start_joint(sample, JointObjective(loss, labels), self.classes)
 
-
-class Joint(Single):
-    """One booster, with a score for each class."""
-
-    def boosters(self, task: Task) -> list[Booster]:
-        return [JointBooster(**vars(self.booster), classes=tuple(task.classes))]
-
-    def probabilities(self, task: Task, runs: list[Run]) -> list[Floats]:
-        loss: Any = joint_loss(task.sample.loss)
-        return [class_probabilities(loss, runs[0].scores)]
+    def loss(self, task: Task) -> Any:
+        return joint_loss(task.sample.loss)
 
 
 def obstacle(architecture: Any, loss: Loss) -> str | None:

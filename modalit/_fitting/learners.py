@@ -1,8 +1,10 @@
-"""Learners: which boosters a task needs, and how their models become one."""
+"""Cross-fit the members' boosters, and then fit them on every row."""
 
-from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import cached_property
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,13 +12,44 @@ from modalit._base.parallel import spread
 from modalit._base.types import Floats
 from modalit._boosting.certificate import Certificate, Certificates, certify
 from modalit._boosting.model import Model
-from modalit._fitting.channel import Channel, Evidence, opinions_of
+from modalit._boosting.protocol import Sample
+from modalit._fitting.blend_model import BlendModel
 from modalit._fitting.per_class import PerClass, class_probabilities
+from modalit._fitting.stack import Weighed, log_probabilities
 from modalit._fitting.stopping import Booster, Run, choose_rounds
 from modalit._fitting.task import Task, merged
-from modalit._labels.seen import Seen
+from modalit._labels.labels import Labels
 
-__all__ = ["Fit", "Learner", "OneVsRest", "Rehearsal", "Single", "refit"]
+__all__ = ["CrossFit", "Fit", "Members", "cross_fit", "refit"]
+
+
+Members = dict[str, list[Booster]]  # each has one booster, or one for each class against the rest
+
+
+def side_by_side(work: Callable[[list[Any]], list[Any]], parts: dict[str, list[Any]]) -> Any:
+    """Do the work on all members' items at once, so that they share the threads."""
+    done = iter(work([item for part in parts.values() for item in part]))
+    return {name: [*islice(done, len(part))] for name, part in parts.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class CrossFit:
+    """What the folds found: the rounds of each booster, and its scores of the rows held out."""
+
+    task: Task
+    members: Members
+    runs: dict[str, list[Run]]
+
+    @cached_property
+    def log_probabilities(self) -> Floats:
+        """Out of fold, as members × classes × rows."""
+        scores = (np.column_stack([run.scores for run in runs]) for runs in self.runs.values())
+        losses = (boosters[0].loss(self.task) for boosters in self.members.values())
+        return log_probabilities([*map(class_probabilities, losses, scores)])
+
+
+def cross_fit(task: Task, members: Members) -> CrossFit:
+    return CrossFit(task, members, side_by_side(lambda each: choose_rounds(task, each), members))
 
 
 class Fit(NamedTuple):
@@ -24,81 +57,43 @@ class Fit(NamedTuple):
     certificate: Certificate | Certificates
 
 
-def fit_booster(task: Task, booster: Booster, n_rounds: int) -> Fit:
-    task.progress.expect(n_rounds)
-    oracle, scores = booster.start(task.sample, task.labels)
-    model, certificate = certify(oracle, scores, n_rounds, booster.rate, task.progress.tick)
-    was_cut = task.stop_early and n_rounds < booster.most_rounds(task)
+def fit_booster(task: Task, sample: Sample, labels: Labels, booster: Booster, run: Run) -> Fit:
+    task.progress.expect(run.rounds)
+    oracle, scores = booster.start(sample, labels)
+    model, certificate = certify(oracle, scores, run.rounds, booster.rate, task.progress.tick)
+    was_cut = task.stop_early and run.rounds < booster.most_rounds(task)
     if was_cut and certificate.stopped == "rounds spent":
         certificate = replace(certificate, stopped="validation")
     return Fit(model, certificate)
 
 
-def refit(task: Task, boosters: list[Booster], runs: list[Run]) -> list[Fit]:
-    """Boost on every row for the chosen rounds, so that each certificate covers them all."""
-    task = task if task.stop_early else merged(task)
-    jobs = [(task, booster, run.rounds) for booster, run in zip(boosters, runs, strict=True)]
-    return spread(fit_booster, jobs, task.workers)
-
-
-class Rehearsal(NamedTuple):
-    """What the folds found: each booster's run, and each member's opinion of every row."""
-
-    runs: list[Run]
-    evidence: Evidence
-
-
-class Learner(ABC):
-    """A way to fit a task. It can rehearse on folds first, and then reuse what they found."""
-
-    needs_folds = False
-
-    @abstractmethod
-    def boosters(self, task: Task) -> list[Booster]: ...
-
-    @abstractmethod
-    def probabilities(self, task: Task, runs: list[Run]) -> list[Floats]:
-        """What each of its members made of the rows that it had not seen: rows × classes."""
-
-    @abstractmethod
-    def fit(self, task: Task, found: tuple[Rehearsal, Channel] | None = None) -> Fit:
-        """Fit on all rows, by what a rehearsal found and the weights fitted to it."""
-
-    def out_of_fold(self, task: Task) -> Rehearsal:
-        runs = choose_rounds(task, self.boosters(task), every_row=True)
-        opinions = opinions_of(self.probabilities(task, runs))
-        seen = Seen.single(task.labels.codes, len(task.classes))
-        return Rehearsal(runs, Evidence(opinions, seen, task.sample.weight))
-
-
-@dataclass(frozen=True)
-class Single(Learner):
-    """One booster."""
-
-    booster: Booster
-
-    def boosters(self, task: Task) -> list[Booster]:
-        return [self.booster]
-
-    def assemble(self, task: Task, fits: list[Fit]) -> Fit:
+def assemble(task: Task, fits: list[Fit]) -> Fit:
+    """One member, from its boosters."""
+    if len(fits) == 1:
         return fits[0]
-
-    def probabilities(self, task: Task, runs: list[Run]) -> list[Floats]:
-        return [class_probabilities(task.sample.loss, np.column_stack([r.scores for r in runs]))]
-
-    def fit(self, task: Task, found: tuple[Rehearsal, Channel] | None = None) -> Fit:
-        boosters = self.boosters(task)
-        runs = found[0].runs if found else choose_rounds(task, boosters, every_row=False)
-        return self.assemble(task, refit(task, boosters, runs))
+    names, (models, certificates) = tuple(map(str, task.classes)), zip(*fits, strict=True)
+    model = PerClass(task.sample.schema, task.sample.loss, names, models)
+    return Fit(model, Certificates(dict(zip(names, certificates, strict=True))))
 
 
-class OneVsRest(Single):
-    """One booster for each class, against the rest. Each stops by itself."""
+def refit_members(cross: CrossFit, names: list[str]) -> dict[str, Fit]:
+    """Boost on every row for the chosen rounds, so that each certificate covers them all."""
+    task = cross.task
+    rows = (task.sample, task.labels) if task.stop_early else merged(task.sample, task.labels)
+    pairs = {name: zip(cross.members[name], cross.runs[name], strict=True) for name in names}
+    jobs = {name: [(task, *rows, *pair) for pair in pairs[name]] for name in names}
+    fits = side_by_side(lambda each: spread(fit_booster, each, task.workers), jobs)
+    return {name: assemble(task, fits[name]) for name in names}
 
-    def boosters(self, task: Task) -> list[Booster]:
-        return [replace(self.booster, label=k) for k in range(len(task.classes))]
 
-    def assemble(self, task: Task, fits: list[Fit]) -> Fit:
-        names, (models, certificates) = tuple(map(str, task.classes)), zip(*fits, strict=True)
-        model = PerClass(task.sample.schema, task.sample.loss, names, models)
-        return Fit(model, Certificates(dict(zip(names, certificates, strict=True))))
+def refit(cross: CrossFit, weighed: Weighed | None = None) -> Fit:
+    """The final model: the only member, or the blend of those that have weight."""
+    names, sample = list(cross.members), cross.task.sample
+    if weighed is None:
+        return refit_members(cross, names)[names[0]]
+    fits = refit_members(cross, [names[i] for i in np.flatnonzero(weighed.stack.weights)])
+    models = {name: fit.model for name, fit in fits.items()}
+    return Fit(
+        BlendModel(sample.schema, sample.loss, tuple(names), models, *weighed),
+        Certificates({name: fit.certificate for name, fit in fits.items()}),
+    )

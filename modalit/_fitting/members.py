@@ -1,41 +1,34 @@
-"""From the classifier's options to a learner, and the members of the default blend."""
+"""The architectures by name, and the members of a blend: the default's or the user's."""
 
 from typing import Any
 
 import numpy as np
 
 from modalit._boosting.protocol import declared
-from modalit._fitting.blending import Blended
-from modalit._fitting.joint import Joint, obstacle
-from modalit._fitting.learners import Learner, OneVsRest, Single
 from modalit._fitting.sizes import size_of
 from modalit._fitting.stopping import Booster
-from modalit._fitting.task import Task, merged
+from modalit._tables.sparse import is_wide
 from modalit.models import AlternatingTree, BranchingProgram, Forest, Linear, Neighbors, Tree
 from modalit.models._blend import Blend
 from modalit.models._bumps import Bumps
+from modalit.models._fullest import Fullest
 
 __all__ = [
     "ARCHITECTURES",
     "default_members",
+    "given_members",
     "is_blend",
-    "learner_for",
+    "joint_members",
     "resolve_model",
-    "stops_early",
+    "sparse_members",
+    "stays_sparse",
 ]
 
 
-def is_tiny(task: Task) -> bool:
-    """Under 20 different rows, and under 100 with their copies: too few to compare members on."""
-    return len(task.labels) < 100 and len(merged(task).labels) < 20
-
-
-def default_members(task: Task) -> dict[str, Booster]:
+def default_members(m: int, width: int, stop_early: bool) -> dict[str, Booster]:
     """Members that fail in different ways, and fewer of them as the table grows."""
-    if is_tiny(task):
-        return {"forest": Booster(Forest(min_samples_leaf=1))}
-    size, width = size_of(len(task.labels)), task.sample.X.shape[1]
-    rounds, (coarse, fine) = size.forest_rounds if task.stop_early else 50, size.bins
+    size = size_of(m)
+    rounds, (coarse, fine) = size.forest_rounds if stop_early else 50, size.bins
     greedy = Forest(24, coarse, min_samples_leaf=5, l2=3.0, max_features=0.25)
     random = Forest(32, fine, min_samples_leaf=3, l2=2.0, max_features=0.6, random_thresholds=True)
     if width > 500:  # searching every column for every split would be most of the fit
@@ -45,19 +38,17 @@ def default_members(task: Task) -> dict[str, Booster]:
         "greedy": ("greedy forest", Booster(greedy, rounds, 0.1)),
         "random": ("randomised forest", Booster(random, rounds, 0.15)),
         "deep": ("forest", Booster(deep, size.forest_rounds, 0.2)),
-        "linear": ("linear", Booster(Linear(), None if task.stop_early else 6)),
+        "linear": ("linear", Booster(Linear(), None if stop_early else 6)),
         "bumps": ("bumps", Booster(Bumps())),
         "neighbours": ("neighbours", Booster(Neighbors())),
     }
     return dict(candidates[key] for key in size.members.split())
 
 
-def joint_members(task: Task) -> dict[str, Booster]:
+def joint_members(m: int, width: int, n_classes: int, stop_early: bool) -> dict[str, Booster]:
     """The same members, set for one booster over all classes."""
-    members, (m, width) = default_members(task), task.sample.X.shape
-    if is_tiny(task):
-        return members
-    leaves = int(np.clip(min(m // 16, m * len(task.classes) // 1600), 24, 256))
+    members = default_members(m, width, stop_early)
+    leaves = int(np.clip(min(m // 16, m * n_classes // 1600), 24, 256))
     greedy = Forest(leaves, 255, 5, 24 / leaves, max_features=min(-(-width // 4), 60))
     leaves = int(np.clip(m // 16, 24, 256 if m >= 5000 else 128))
     random = Forest(leaves, 255, 3, 0.05, min(width - width // 5, 40), random_thresholds=True)
@@ -72,7 +63,7 @@ def joint_members(task: Task) -> dict[str, Booster]:
     }
     names = [*members, *["neighbours"] * ("bumps" in members)]
     return {
-        name: Booster(architecture, most if task.stop_early else fixed, rate)
+        name: Booster(architecture, most if stop_early else fixed, rate)
         for name, (architecture, most, fixed, rate) in tuned.items()
         if name in names
     }
@@ -122,42 +113,14 @@ def given_members(listed: Any) -> dict[str, Booster]:
     return members
 
 
-def stops_early(task: Task, model: Any, early_stopping: Any) -> bool:
-    """Left to us, it takes validation rows, or else rows to spare for folds."""
-    if early_stopping != "auto":
-        return bool(early_stopping)
-    if task.validation is not None:
-        return True
-    return not is_tiny(task) if is_blend(model) else len(task.labels) >= 100
+def sparse_members(model: Any) -> dict[str, Booster]:
+    """The boosters of a model on a sparse table. None, if some part of it needs dense rows."""
+    if is_blend(model) and model.members is None:
+        forest = Fullest(Forest(max_leaves=16, max_bins=64, l2=5.0))
+        return {"linear": Booster(Linear()), "forest": Booster(forest, 60, 0.3)}
+    members = given_members(model.members) if is_blend(model) else {"": Booster(model)}
+    return members if all(declared(m.architecture).accepts_sparse for m in members.values()) else {}
 
 
-def kind_for(task: Task, architecture: Any, multiclass: str) -> type[Single]:
-    """One booster for two classes. For more, a joint one unless it is unwanted or impossible."""
-    if len(task.classes) == 2:
-        return Single
-    only = obstacle(architecture, task.sample.loss)
-    if only and multiclass == "joint":
-        raise ValueError(
-            f"multiclass='joint' works with {only}. Choose one of those, or multiclass='ovr'."
-        )
-    apart = multiclass == "auto" and len(task.classes) < declared(architecture)._joint_from
-    return OneVsRest if only or apart or multiclass == "ovr" else Joint
-
-
-def learner_for(
-    task: Task, model: Any, n_rounds: int | None, rate: float | None, multiclass: str = "auto"
-) -> Learner:
-    """The user's budget, where there is one, replaces each member's own."""
-
-    def learner(own: Booster) -> Single:
-        booster = Booster(own.architecture, n_rounds or own.n_rounds, rate or own.learning_rate)
-        return kind_for(task, own.architecture, multiclass)(booster)
-
-    if not is_blend(model):
-        return learner(Booster(model))
-    if model.members is None:
-        is_joint = kind_for(task, Forest(), multiclass) is Joint
-        members = (joint_members if is_joint else default_members)(task)
-    else:
-        members = given_members(model.members)
-    return Blended({name: learner(own) for name, own in members.items()})
+def stays_sparse(X: Any, model: Any) -> bool:
+    return is_wide(X) and bool(sparse_members(resolve_model(model)))

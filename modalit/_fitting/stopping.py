@@ -13,8 +13,10 @@ from modalit._boosting.loop import boost
 from modalit._boosting.objective import objective_of
 from modalit._boosting.protocol import Architecture, Oracle, Sample, StoppingRule, declared
 from modalit._boosting.scores import Scores
-from modalit._fitting.task import Fold, Task, with_validation_rows
+from modalit._fitting.folds import Fold
+from modalit._fitting.task import Task, with_validation_rows
 from modalit._labels.labels import Labels
+from modalit._losses.base import Loss
 
 __all__ = ["Booster", "Run", "choose_rounds"]
 
@@ -31,6 +33,10 @@ class Booster:
     def start(self, sample: Sample, labels: Labels) -> tuple[Oracle, Any]:
         scores = Scores(sample, objective_of(sample.loss, labels, self.label))
         return self.architecture.start(sample), scores
+
+    def loss(self, task: Task) -> Loss:
+        """The loss whose link reads its scores."""
+        return task.sample.loss
 
     def most_rounds(self, task: Task) -> int:
         return self.n_rounds or self.architecture.default_rounds(task.sample, task.stop_early)
@@ -59,13 +65,10 @@ def out_of_patience(risks: list[float], points: list[int], patience: int | None 
     return points[len(risks) - 1] > best + (patience or min(15 + best // 2, 100))
 
 
-def held_out_loss(rule: StoppingRule, scores: Any, held: Ints, weight: Floats) -> float:
-    H, bounded, stretches = scores.H[held], rule.bounded, rule.stretches
-    mean = np.average(H, 0, weight) if stretches else 0
-    forms = [H, *(mean + stretch * (H - mean) for stretch in stretches)]
-    return min(
-        float((weight * scores.objective.held_out_risk(held, H, bounded)).sum()) for H in forms
-    )
+def held_out_loss(rule: StoppingRule, objective: Any, held: Ints, H: Floats, w: Floats) -> float:
+    mean = np.average(H, 0, w) if rule.stretches else 0
+    forms = [H, *(mean + stretch * (H - mean) for stretch in rule.stretches)]
+    return min(float((w * objective.held_out_risk(held, H, rule.bounded)).sum()) for H in forms)
 
 
 class Trace(NamedTuple):
@@ -88,7 +91,7 @@ def run_fold(task: Task, booster: Booster, fold: Fold, points: list[int]) -> Tra
             done += 1
             task.progress.tick()
         H = scores.H[held]
-        trace.risks.append(held_out_loss(rule, scores, held, weight))
+        trace.risks.append(held_out_loss(rule, scores.objective, held, H, weight))
         trace.scores[len(trace.risks) - 1] = H.astype(np.float32)
         if len(trace.scores) > max(4, 2**22 // max(1, H.size)):
             del trace.scores[max(trace.scores, key=lambda at: (trace.risks[at], at))]
@@ -117,22 +120,21 @@ def agree(traces: list[Trace], folds: list[Fold], points: list[int]) -> Run:
     return Run(points[best], scores)
 
 
-def cross_validate(
-    task: Task, boosters: list[Booster], folds: list[Fold], points: list[list[int]]
-) -> list[Run]:
+def cross_validate(task: Task, boosters: list[Booster], points: list[list[int]]) -> list[Run]:
     """Run every booster on every fold, and read it at its own checkpoints."""
+    folds = task.folds
     jobs = [(task, b, fold, at) for b, at in zip(boosters, points, strict=True) for fold in folds]
     traces = iter(spread(run_fold, jobs, task.workers))
     return [agree(list(islice(traces, len(folds))), folds, at) for at in points]
 
 
-def choose_rounds(task: Task, boosters: list[Booster], every_row: bool) -> list[Run]:
-    """Each booster's rounds, and on request an out-of-fold score for every row."""
+def choose_rounds(task: Task, boosters: list[Booster]) -> list[Run]:
+    """Each booster's rounds, and its scores of the rows that the task's folds hold out."""
     rounds = [booster.most_rounds(task) for booster in boosters]
     if task.stop_early and task.validation is None:
-        return cross_validate(task, boosters, task.folds(every_row), [*map(checkpoints, rounds)])
+        return cross_validate(task, boosters, [*map(checkpoints, rounds)])
     if task.stop_early:
-        rounds = [run.rounds for run in choose_rounds(with_validation_rows(task), boosters, False)]
-    if every_row:
-        return cross_validate(task, boosters, task.folds(), [[count] for count in rounds])
+        rounds = [run.rounds for run in choose_rounds(with_validation_rows(task), boosters)]
+    if task.folds:
+        return cross_validate(task, boosters, [[count] for count in rounds])
     return [Run(count, np.empty(0)) for count in rounds]

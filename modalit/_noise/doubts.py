@@ -1,16 +1,16 @@
 """Reasons not to trust a verdict on the labels, each with its cure.
 
-From the chapter book/labels/suspects.md (fingerprint 49ed0cd0).
+From the chapter book/labels/suspects.md (fingerprint e4be9972).
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from modalit._base.types import Floats, Ints, Matrix
-from modalit._fitting.channel import Evidence
-from modalit._fitting.task import Task
+from modalit._base.types import Bools, Floats, Ints, Matrix
 from modalit._labels.seen import Seen
+from modalit._noise.channel import Evidence
 from modalit._noise.rates import Rates, estimate_rates
 
 __all__ = [
@@ -35,16 +35,16 @@ def nearest_rows(X: Matrix, probes: Ints, count: int) -> tuple[Ints, Floats]:
     return np.take_along_axis(near, order, 1), np.take_along_axis(distance, order, 1)
 
 
-def doubts_about_folds(task: Task) -> list[str]:
+def doubts_about_folds(X: Matrix, codes: Ints, folds: Sequence[tuple[Bools, Bools]]) -> list[str]:
     """Twins lie much nearer than the next row, share their label, and were dealt apart."""
-    codes, m = task.labels.codes[:50_000], min(len(task.labels), 50_000)
-    if m < 200 or not isinstance(task.sample.X, np.ndarray):
+    codes, m = codes[:50_000], min(len(codes), 50_000)
+    if m < 200 or not isinstance(X, np.ndarray):
         return []
     probes = np.arange(0, m, -(-m // 100))
-    near, distance = nearest_rows(task.sample.X[:m], probes, 64)
+    near, distance = nearest_rows(X[:m], probes, 64)
     jumps = distance[:, 1:] / (distance[:, :-1] + 1e-6)
     twin, stranger = near[:, 0], near[np.arange(len(probes)), jumps.argmax(axis=1) + 1]
-    apart = np.any([fold.held[probes] & fold.trains[twin] for fold in task.folds()], axis=0)
+    apart = np.any([held[probes] & trains[twin] for trains, held in folds], axis=0)
     leaks = apart & (jumps.max(axis=1) > 3)
     if leaks.mean() < 0.3:
         return []
@@ -110,9 +110,8 @@ def doubts_about_review(rates: Rates, evidence: Evidence, given: Floats) -> list
     ]
 
 
-def doubts_about_weights(task: Task) -> list[str]:
+def doubts_about_weights(codes: Ints, weight: Floats) -> list[str]:
     """Weights that follow the label turn its flips into other flips."""
-    codes, weight = task.labels.codes, task.sample.weight
     usual = np.bincount(codes, weight) / np.maximum(np.bincount(codes), 1)
     if len(codes) < 100 or np.ptp(weight) == 0 or not np.allclose(weight, usual[codes]):
         return []

@@ -1,6 +1,6 @@
 """Estimate the flip rates, cautiously where the labels cannot tell noise from overlap.
 
-From the chapter book/labels/rates.md (fingerprint b085153d).
+From the chapter book/labels/rates.md (fingerprint d7123f40).
 """
 
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import betaincinv, expit, xlogy
 
 from modalit._base.types import Floats
-from modalit._fitting.channel import MOST_ODDS, Channel, Evidence, fit_channel, log_loss
 from modalit._labels.flips import MOST_CLASSES, fill
+from modalit._noise.channel import MOST_ODDS, Channel, Evidence, fit_channel, log_loss
 
 __all__ = ["Rates", "beta_interval", "counted_rates", "estimate_rates"]
 

@@ -1,6 +1,6 @@
 """A flip matrix for each annotator or site, by expectation and maximisation.
 
-From the chapter book/labels/sources.md (fingerprint eb17850f).
+From the chapter book/labels/sources.md (fingerprint 71fe7d40).
 """
 
 from dataclasses import dataclass
@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modalit._base.types import Floats
-from modalit._fitting.channel import Channel, Evidence, fit_channel
 from modalit._labels.flips import fill
 from modalit._labels.labels import posterior
 from modalit._labels.seen import Seen
+from modalit._noise.channel import Channel, Evidence, fit_channel
 from modalit._noise.rates import Rates, beta_interval, counted_rates, estimate_rates
 
 __all__ = ["Explanation", "Sources", "describe_sources", "explain_labels"]

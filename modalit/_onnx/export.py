@@ -11,8 +11,8 @@ from onnx import helper
 
 from modalit._boosting.model import Model
 from modalit._fitting.blend_model import BlendModel
+from modalit._fitting.fitted import DOUBT, Fitted
 from modalit._fitting.per_class import PerClass
-from modalit._noise.fitted import DOUBT, Fitted
 from modalit._onnx import features, probabilities, trees
 from modalit._onnx.graph import DOUBLE, Graph, Value, declare
 from modalit._onnx.inputs import OUTPUTS, encoded_table

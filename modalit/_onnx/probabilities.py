@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from modalit._base.types import Floats
-from modalit._fitting.channel import Channel
+from modalit._fitting.stack import Stack
 from modalit._losses.base import Loss
 from modalit._losses.builtin import ENDS, AsymmetricLoss, LogLoss, MatusitaLoss, SquareLoss
 from modalit._losses.compiled import CompiledLogLoss
@@ -75,7 +75,7 @@ def class_probabilities(loss: Loss, H: Value, n_classes: int) -> Value:
     return H.graph.beside([1.0 - p, p]) if n_classes == 2 else normalised(p + 1e-300)
 
 
-def stack(channel: Channel, members: list[Value]) -> Value:
+def stack(channel: Stack, members: list[Value]) -> Value:
     """The probability of each label, from those of the members that have weight."""
     g = members[0].graph
     total = g.constant(channel.bias)

@@ -12,9 +12,9 @@ from modalit._base.types import Matrix
 from modalit._boosting.certificate import Certificate, Certificates
 from modalit._boosting.model import Model
 from modalit._fitting.blend_model import BlendModel
+from modalit._fitting.fitted import Fitted
 from modalit._fitting.per_class import PerClass
 from modalit._noise.audit import Audit
-from modalit._noise.fitted import Fitted
 from modalit._storage.arrays import require
 from modalit._tables.limits import MAX_CLASSES
 from modalit.models._bumps import BumpsModel

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
-from modalit._noise.fitted import Fitted
+from modalit._fitting.fitted import Fitted
 from modalit._storage.arrays import MAX_BYTES, require
 from modalit._storage.codec import Codec, require_keys
 from modalit._storage.consistency import check_fitted

@@ -5,11 +5,11 @@ A name, once released, changes only through a step in `upgrade`.
 
 from modalit._boosting.certificate import Certificate, Certificates
 from modalit._fitting.blend_model import BlendModel
-from modalit._fitting.channel import Channel
+from modalit._fitting.fitted import Fitted
 from modalit._fitting.per_class import PerClass
+from modalit._fitting.stack import Stack
 from modalit._kernels.trees.splits import Test
 from modalit._noise.audit import Audit
-from modalit._noise.fitted import Fitted
 from modalit._noise.rates import Rates
 from modalit._noise.sources import Sources
 from modalit._tables.schema import Column, Schema
@@ -71,5 +71,5 @@ KINDS: dict[str, type] = {
     "joint bumps model": JointBumpsModel,
     "blend": Blend,
     "blend model": BlendModel,
-    "channel": Channel,
+    "channel": Stack,
 }

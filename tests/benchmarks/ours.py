@@ -3,13 +3,13 @@
 import numpy as np
 
 from modalit import ModaBoostClassifier
-from modalit._estimator.reading import read_job
-from modalit._fitting.channel import fit_channel, opinions_of
-from modalit._fitting.learners import refit
-from modalit._fitting.members import learner_for
+from modalit._base.parallel import Progress
+from modalit._fitting.data import read_data
+from modalit._fitting.fit import task_for
+from modalit._fitting.learners import cross_fit, refit_members
 from modalit._fitting.per_class import class_probabilities
-from modalit._noise.rates import estimate_rates
-from modalit.models import Blend
+from modalit._fitting.plan import plan
+from modalit._fitting.stack import log_probabilities, weigh
 
 
 def default(task, threads):
@@ -26,9 +26,9 @@ def default(task, threads):
     }
 
 
-def stack_with_linear_oracle(opinions, labels, test_opinions):
-    """ModaBoost again, on a table whose columns are the members' opinions."""
-    table, test_table = (v.reshape(-1, v.shape[2]).T for v in (opinions, test_opinions))
+def stack_with_linear_oracle(logs, labels, test_logs):
+    """ModaBoost again, on a table whose columns are the members' log probabilities."""
+    table, test_table = (v.reshape(-1, v.shape[2]).T for v in (logs, test_logs))
     stack = ModaBoostClassifier("linear", random_state=0, n_jobs=1).fit(table, labels)
     return stack.predict_proba(test_table)
 
@@ -38,19 +38,18 @@ def ablation(task, threads):
     clf = ModaBoostClassifier(
         "forest", early_stopping=False, random_state=task.seed, n_jobs=threads
     )
-    inner = read_job(clf, task.X_train, task.y_seen, np.ones(len(task.y_seen))).task
-    learner = learner_for(inner, Blend(), None, None)
-    members, (runs, evidence) = learner.members, learner.out_of_fold(inner)
-    X_test, loss = inner.sample.schema.encode(task.X_test), inner.sample.loss
-    parts = learner.by_member(inner, refit(inner, learner.boosters(inner), runs))
-    models = [members[name].assemble(inner, parts[name]).model for name in members]
-    alone = [class_probabilities(loss, model.walk(X_test)) for model in models]
-    test_opinions, opinions = opinions_of(alone), evidence.opinions
+    whole = ModaBoostClassifier(noise="estimate", random_state=task.seed, n_jobs=threads)
+    data = read_data(whole, task.X_train, task.y_seen)
+    todo, observed, X_test = plan(whole, data), data.observed, data.schema.encode(task.X_test)
+    cross, members = cross_fit(task_for(todo, data, Progress()), todo.members), list(todo.members)
+    models = [fit.model for fit in refit_members(cross, members).values()]
+    alone = [class_probabilities(model.loss, model.walk(X_test)) for model in models]
+    logs, test_logs = cross.log_probabilities, log_probabilities(alone)
+    estimated = whole.fit(task.X_train, task.y_seen).noise_matrix_
 
-    def blend(keep, flips=None):
-        part = evidence._replace(opinions=evidence.opinions[keep])
-        channel = fit_channel(part, estimate_rates(part).flips if flips is None else flips)
-        return channel.clean(test_opinions[keep]).T, channel.seen(test_opinions[keep]).T
+    def blend(keep, flips=estimated):
+        stack, _ = weigh(logs[keep], observed.labels, observed.weight, flips, tuned=True)
+        return stack.clean(test_logs[keep]).T, stack.seen(test_logs[keep]).T
 
     everyone = np.arange(len(members))
     corrected, uncorrected = blend(everyone)
@@ -61,7 +60,7 @@ def ablation(task, threads):
         .predict_proba(task.X_test),
         **{f"{name} alone": proba for name, proba in zip(members, alone, strict=True)},
         "probabilities averaged": np.mean(alone, axis=0),
-        "scores stacked": stack_with_linear_oracle(opinions, task.y_seen, test_opinions),
+        "scores stacked": stack_with_linear_oracle(logs, task.y_seen, test_logs),
         "blend": uncorrected,
         "blend, estimated rates": corrected,
         "blend, true rates": blend(everyone, task.flips)[0],

@@ -44,6 +44,7 @@ EDITS = {
             "any rates reproduce the noisy posterior",
         ),
         Edit("the flips are applied, not undone", "np.linalg.inv(flips)", "flips"),
+        Edit("a sign in the gradient", "weight * (clean - q)", "weight * (q - clean)"),
         Edit(
             "the rates are swapped",
             "mass.sum(axis=1) / mass.sum(), mass.sum(axis=0)",

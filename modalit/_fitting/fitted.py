@@ -1,7 +1,4 @@
-"""Everything that a fitted classifier holds.
-
-From the chapter book/labels/plans.md (fingerprint c9528e8b).
-"""
+"""Everything that a fitted classifier holds."""
 
 from dataclasses import dataclass
 from typing import Any

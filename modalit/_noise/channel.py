@@ -1,4 +1,7 @@
-"""Fit out-of-fold predictions to what was seen, through a matrix of flip rates."""
+"""Fit out-of-fold predictions to what was seen, through a matrix of flip rates.
+
+From the chapter book/labels/rates.md (fingerprint 1ce6a8a6).
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -7,16 +7,15 @@ change. Those abound near a boundary too, so their chances of being wrong must b
 under independent flips these average each class's rate, near a boundary or far from it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from modalit._base.types import Floats, Ints
+from modalit._base.types import Floats, Ints, Matrix
 from modalit._labels.seen import Seen
 from modalit._noise.audit import Audit, true_class_table
-from modalit._noise.plans import Job
 from modalit._tables.column import Column
 
 __all__ = ["find_gatherings"]
@@ -90,21 +89,21 @@ def tells_the_class(part: Ints, expected: Ints) -> bool:
     return bool(distance > 0.5 * (1 - shares @ shares))
 
 
-def find_gatherings(job: Job, audit: Audit) -> tuple[tuple[str, int, float, float], ...] | None:
+def find_gatherings(
+    X: Matrix, columns: Sequence[Column], seen: Seen, weight: Floats, audit: Audit
+) -> tuple[tuple[str, int, float, float], ...] | None:
     """Up to three of (where, labels, share contradicted, that share elsewhere), clearest first.
 
     None if there is nothing to search: no flips, too few labels, or a table that stays sparse.
     """
-    X, weight = job.task.sample.X, job.evidence_weight()
-    q = true_class_table(audit, job.seen.n_classes)
-    rows = np.flatnonzero(job.seen.n_votes * weight)
+    q = true_class_table(audit, seen.n_classes)
+    rows = np.flatnonzero(seen.n_votes * weight)
     if len(rows) < 100 or q is None or audit.sources is None or not isinstance(X, np.ndarray):
         return None
-    columns = job.task.sample.schema.columns
-    searched = min(len(rows), max(2000, MOST_CELLS // max(len(columns), job.seen.n_classes)))
+    searched = min(len(rows), max(2000, MOST_CELLS // max(len(columns), seen.n_classes)))
     scale, random = len(rows) / searched, np.random.default_rng(0)
     rows = np.sort(random.choice(rows, searched, replace=False))
-    seen, q, weight = job.seen.take(rows), q[rows], weight[rows]
+    seen, q, weight = seen.take(rows), q[rows], weight[rows]
     # Several votes settle a row's class. A single label must not vouch for itself: divide it out.
     L = seen.likelihood(audit.sources.matrices + SLIP / (seen.n_classes - 1))[0].T
     is_single = seen.n_votes == 1

@@ -1,0 +1,74 @@
+"""Read the arguments of `fit`: the table as numbers, beside what was observed of its rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_random_state
+
+from modalit._base.types import Floats, Ints, Matrix
+from modalit._fitting.members import stays_sparse
+from modalit._fitting.observed import Observed, observe
+from modalit._tables.labels import encode_known_labels, read_weights
+from modalit._tables.limits import some
+from modalit._tables.mistakes import check_separator, warn_if_misaligned
+from modalit._tables.rows import count_rows
+from modalit._tables.schema import Schema
+from modalit._tables.sparse import SparseSchema
+
+__all__ = ["Data", "read_class_weight", "read_data"]
+
+
+class Data(NamedTuple):
+    """The rows that have weight."""
+
+    X: Matrix
+    schema: Schema
+    observed: Observed
+    validation: tuple[Matrix, Ints] | None
+
+
+def read_data(
+    options: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    X_val: Any = None,
+    y_val: Any = None,
+    **more: Any,
+) -> Data:
+    """`options` is the classifier, and `more` holds any `groups`, `source` and `verified`."""
+    check_separator(X, y)
+    warn_if_misaligned(X, y=y, sample_weight=sample_weight, **more)
+    warn_if_misaligned(X_val, y_val=y_val)
+    weight = read_weights(sample_weight, count_rows(X))
+    seed = int(check_random_state(options.random_state).randint(2**31 - 1))
+    index = next((part.index for part in (X, y) if hasattr(part, "iloc")), None)
+    form = {"labels": options.labels, "noise": options.noise, "cv": options.cv}
+    observed = observe(y, weight, seed, index=index, **form, **more)
+    schema = (SparseSchema if stays_sparse(X, options.model) else Schema).infer(X, weight)
+    validation = None
+    if X_val is not None:
+        codes = encode_known_labels(y_val, observed.classes, count_rows(X_val))
+        validation = schema.encode(X_val), codes
+    rows = slice(None) if observed.kept.all() else observed.kept
+    return Data(schema.encode(X)[rows], schema, observed, validation)
+
+
+def read_class_weight(class_weight: Any, classes: NDArray[Any]) -> Floats | None:
+    """A weight for each class from a dict, in which a class that is left out has 1."""
+    if not isinstance(class_weight, dict):
+        return None
+    index = {label: k for k, label in enumerate(classes)}
+    unknown = [label for label in class_weight if label not in index]
+    if unknown and len(class_weight) - len(unknown) < len(classes):  # else a fold lacks a class
+        raise ValueError(
+            f"class_weight names {some(unknown)}, but the classes are {some(classes.tolist())}."
+        )
+    try:
+        weights = np.array([class_weight.get(label, 1) for label in classes], float)
+    except (TypeError, ValueError):
+        weights = np.array([np.nan])
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise ValueError(f"class_weight needs numbers from 0 up, not all 0: {class_weight!r}.")
+    return np.maximum(weights / weights.max(), 1e-100)

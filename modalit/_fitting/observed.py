@@ -1,0 +1,182 @@
+"""Read all that the user says of the labels. It needs neither the table nor a model."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modalit._base.types import Bools, Floats, Ints
+from modalit._base.weights import tempered
+from modalit._fitting.folds import Fold, deal, read_splits
+from modalit._fitting.sizes import size_of
+from modalit._labels.flips import MOST_CLASSES, read_flips
+from modalit._labels.labels import Labels
+from modalit._labels.seen import Seen, tally_of
+from modalit._tables.annotations import read_ids, read_per_class, read_verified, read_votes
+from modalit._tables.labels import read_labels
+from modalit._tables.limits import warn
+
+__all__ = ["Observed", "observe"]
+
+
+MOST_RATES = 50_000_000  # sources × classes²
+ONE_SOURCE = np.array(["y"], object)
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    """What is known of the classes of the rows that have weight."""
+
+    classes: NDArray[Any]
+    labels: Labels  # at face value
+    annotations: Seen | None  # None for one label a row, with no source and no review
+    sources: NDArray[Any]  # their names
+    given: Floats  # the flip rates, NaN where they are unknown
+    weight: Floats  # zero for a row of which nothing was seen
+    groups: Ints | None
+    given_folds: list[Fold] | None  # by `cv` or `groups`
+    seed: int
+    kept: Bools  # which of the user's rows these are
+    index: Any  # the user's pandas index of all rows, or None
+
+    @cached_property
+    def seen(self) -> Seen:
+        """Made on demand for plain labels: it takes 32 bytes a row, and many fits never ask."""
+        return self.annotations or Seen.single(self.labels.codes, len(self.classes))
+
+    def folds(self) -> list[Fold]:
+        """The user's folds, or as many as suit the number of rows."""
+        codes = self.labels.codes
+        most = 3 if len(codes) * len(self.classes) >= 200_000 else 5
+        return self.given_folds or deal(codes, min(size_of(len(codes)).folds, most), self.seed)
+
+    def is_held_out(self) -> Any:
+        """A user's splitter may leave some rows in training for good."""
+        folds = self.given_folds
+        return folds is None or np.any([fold.held for fold in folds], axis=0)
+
+    def evidence_weight(self) -> Floats:
+        """How much each row's held-out label tells us."""
+        weight, codes = tempered(self.weight), self.labels.codes
+        weight = weight * self.is_held_out()
+        if self.groups is not None:
+            first = np.unique(self.groups, return_index=True)[1]
+            by_chance = 1 - ((np.bincount(codes) / len(codes)) ** 2).sum()
+            if np.mean(codes != codes[first][self.groups]) < by_chance / 20:  # one label a group
+                share = 1 / np.bincount(self.groups)[self.groups]
+                return share * weight * (share @ weight) / (share @ weight**2)
+        return weight * (weight.sum() / (weight**2).sum())  # a heavy row was held out only once
+
+
+def read_seen(form: str, y: Any, weight: Floats, source: Any) -> tuple[Any, Any, Seen]:
+    """The classes, the sources' names, and what was seen of the rows that have weight."""
+    kept, m = weight > 0, int(np.count_nonzero(weight))
+    if source is not None and form != "single":
+        raise ValueError(
+            f"source= says who gave each row's one label, so it does not go with labels={form!r}. "
+            "Votes name their annotators by their columns."
+        )
+    if form in ("soft", "candidates"):
+        classes, table = read_per_class(y, form, kept)
+        seen = Seen.without_votes(table)
+        return (
+            classes,
+            ONE_SOURCE,
+            replace(seen, known=None, soft=table) if form == "soft" else seen,
+        )
+    if form == "votes":
+        row, ids, labels, classes, sources = read_votes(y, kept)
+    else:
+        (classes, labels), row = read_labels(y, weight), np.arange(m)
+        sources, ids = (ONE_SOURCE, 0 * row) if source is None else read_ids(source, "source", kept)
+        labels = labels[kept]
+    if len(sources) * len(classes) ** 2 > MOST_RATES:
+        raise ValueError(
+            f"{len(sources):,} sources and {len(classes)} classes make more than {MOST_RATES:,} "
+            "flip rates. Check that the sources are no row IDs, or merge the smallest of them."
+        )
+    if classes.dtype.kind in "if" and len(classes) > 2 and classes[0] == -1 and classes[1] >= 0:
+        warn(
+            "y has the label -1, which becomes a class like the others. If it stands for 'no "
+            "label', make it a gap (None or NaN), and pass y as a column with labels='votes'."
+        )
+    return (
+        classes,
+        sources,
+        Seen(len(classes), tally_of(row, ids, labels, (m, len(sources), len(classes)))),
+    )
+
+
+def with_verified(seen: Seen, true: Ints) -> Seen:
+    """The first label stays, because the flips that it shows are what the rates are learnt from."""
+    checked, certain = (true >= 0)[:, None], true[:, None] == np.arange(seen.n_classes)
+    known = np.where(checked, certain, 1.0 if seen.known is None else seen.known)
+    soft = None if seen.soft is None else np.where(checked, certain, seen.soft)
+    return replace(seen, known=known, soft=soft) if checked.any() else seen
+
+
+def labels_at_face_value(seen: Seen) -> Labels:
+    if seen.has_one_vote_each:
+        return Labels(seen.tally.indices.astype(np.intp) % seen.n_classes, seen.n_classes)
+    shares = seen.at_face_value()
+    is_certain = (shares.max(axis=1) == 1)[seen.says_something].all()
+    return Labels(shares.argmax(axis=1), seen.n_classes, None if is_certain else shares)
+
+
+def read_folds(cv: Any, codes: Ints, groups: Ints | None, kept: Bools, seed: int) -> Any:
+    """The user's folds; None to leave them to the table's size."""
+    if groups is not None and groups.max() == 0:
+        raise ValueError("groups has only one group, so no rows can be held out. It takes two.")
+    if cv is None and groups is None:
+        return None
+    if cv is None or isinstance(cv, int | np.integer):
+        return deal(codes, int(cv or size_of(len(codes)).folds), seed, groups)
+    return read_splits(cv, codes, groups, kept)
+
+
+def read_given(form: str, noise: Any, seen: Seen, needs_rates: bool) -> Floats:
+    if form in ("soft", "candidates"):
+        if noise is not None:
+            raise ValueError(f"labels={form!r} has no flips to undo. Leave noise=None.")
+        return np.eye(seen.n_classes)
+    given = read_flips(noise, seen.n_classes)
+    if needs_rates and np.isnan(given).any() and seen.n_classes > MOST_CLASSES:
+        raise ValueError(
+            f"Flip rates can be estimated for up to {MOST_CLASSES} classes, and y has "
+            f"{seen.n_classes}. Give the whole matrix as noise=, or group the rare classes."
+        )
+    return given
+
+
+def observe(
+    y: Any,
+    weight: Floats,
+    seed: int,
+    *,
+    labels: str = "single",
+    noise: Any = None,
+    cv: Any = None,
+    groups: Any = None,
+    source: Any = None,
+    verified: Any = None,
+    index: Any = None,
+) -> Observed:
+    """The keywords mean what they do for the classifier. Rows of weight zero are left out."""
+    kept = weight > 0
+    classes, sources, seen = read_seen(labels, y, weight, source)
+    if verified is not None:
+        seen = with_verified(seen, read_verified(verified, classes, len(weight))[kept])
+    if not seen.says_something.any():
+        raise ValueError("y marks every class as a candidate in every row, so it says nothing.")
+    is_plain = labels == "single" and source is None and verified is None
+    given, face = read_given(labels, noise, seen, not is_plain), labels_at_face_value(seen)
+    groups = None if groups is None else read_ids(groups, "groups", kept)[1]
+    folds = read_folds(cv, face.codes, groups, kept, seed)
+    if not (kept.all() and seen.says_something.all()):
+        weight = weight[kept] * seen.says_something
+    annotations = None if is_plain else seen
+    return Observed(
+        classes, face, annotations, sources, given, weight, groups, folds, seed, kept, index
+    )

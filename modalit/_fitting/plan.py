@@ -1,0 +1,162 @@
+"""Decide all that a fit will do, from the options and the data, before any of it is done."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from scipy.sparse import issparse
+
+from modalit._base.parallel import count_threads
+from modalit._boosting.protocol import declared
+from modalit._fitting.data import Data
+from modalit._fitting.folds import Fold, one_tenth
+from modalit._fitting.joint import JointBooster, obstacle
+from modalit._fitting.learners import Members
+from modalit._fitting.members import (
+    default_members,
+    given_members,
+    is_blend,
+    joint_members,
+    resolve_model,
+    sparse_members,
+)
+from modalit._fitting.observed import Observed
+from modalit._fitting.sizes import size_of
+from modalit._fitting.stopping import Booster
+from modalit._fitting.task import distinct_rows
+from modalit._losses.base import Loss
+from modalit._losses.registry import resolve_loss
+from modalit.models import Forest
+
+__all__ = ["Plan", "plan"]
+
+
+BUSY_ROWS = 20_000  # from which one booster keeps every thread busy; it changes no result
+
+# What becomes of wrong labels:
+#   "ignored"   the labels are learnt as they are, and not judged
+#   "judged"    they are judged too, and predictions are of labels like them
+#   "undone"    the flips are then undone, so that predictions are of the true class
+#   "through"   the members are cross-fitted again through the flips, and learn the true class
+Noise = Literal["ignored", "judged", "undone", "through"]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    loss: Loss
+    members: Members
+    blends: bool  # the members are weighed by a stack; else there is only one
+    noise: Noise
+    stop_early: bool
+    folds: list[Fold]
+    threads: int  # for each booster
+    workers: int  # boosters at a time
+
+    @property
+    def corrects(self) -> bool:
+        """Whether predictions are of the true class."""
+        return self.noise in ("undone", "through")
+
+
+def plan(options: Any, data: Data) -> Plan:
+    """`options` is the classifier. Nothing is fitted, drawn afresh or changed."""
+    loss, model, m = resolve_loss(options.loss), resolve_model(options.model), len(data.X)
+    blends = is_blend(model)
+    noise = noise_plan(options, data.observed, blends)
+    stop_early = options.early_stopping
+    if stop_early == "auto":  # it takes validation rows, or else rows to spare for folds
+        stop_early = data.validation is not None or (not is_tiny(data) if blends else m >= 100)
+    multiclass = options.multiclass
+    if multiclass == "auto" and not (blends or noise == "through" or options.labels == "soft"):
+        multiclass = "ovr"
+    members = {
+        name: boosters_for(own, options, data, loss, multiclass)
+        for name, own in members_for(model, data, loss, multiclass, stop_early).items()
+    }
+    # A large table gives the threads to each booster in turn; a small one, a booster to each.
+    # On a very small one, threads would mostly wait for the interpreter lock.
+    cores = count_threads(1 if options.n_jobs is None and m < 1000 else options.n_jobs)
+    threads, workers = (cores, 1) if m >= BUSY_ROWS else (1, cores)
+    folds = folds_for(data, noise != "ignored", stop_early)
+    return Plan(loss, members, blends, noise, bool(stop_early), folds, threads, workers)
+
+
+def noise_plan(options: Any, observed: Observed, blends: bool) -> Noise:
+    """One matrix of flips can be undone afterwards. Anything richer is boosted through."""
+    if options.labels == "soft":
+        return "undone"
+    unknown = np.isnan(observed.given)
+    if observed.annotations is not None or (unknown.any() and not unknown.all()):
+        return "through"
+    if options.noise is not None:
+        return "undone"
+    return "judged" if blends else "ignored"
+
+
+def is_tiny(data: Data) -> bool:
+    """Under 20 different rows, and under 100 with their copies: too few to compare members on."""
+    if len(data.X) >= 100:
+        return False
+    found = distinct_rows(data.X, data.observed.labels)
+    return len(data.X if found is None else found[0]) < 20
+
+
+def folds_for(data: Data, every_row: bool, stop_early: bool) -> list[Fold]:
+    """Judging needs every row held out. To stop a large fit, a tenth of the rows is enough."""
+    observed = data.observed
+    if every_row:
+        return observed.folds()
+    if not stop_early or data.validation is not None:
+        return []
+    if observed.given_folds is None and size_of(len(data.X)).stop_by_tenth:
+        return [one_tenth(observed.labels.codes)]
+    return observed.folds()
+
+
+def members_for(
+    model: Any, data: Data, loss: Loss, multiclass: str, stop_early: bool
+) -> dict[str, Booster]:
+    """Each member's architecture, with its own budget."""
+    if issparse(data.X):
+        return sparse_members(model)
+    if not is_blend(model):
+        return {"": Booster(model)}
+    if model.members is not None:
+        return given_members(model.members)
+    if is_tiny(data):
+        return {"forest": Booster(Forest(min_samples_leaf=1))}
+    (m, width), n_classes = data.X.shape, len(data.observed.classes)
+    if n_classes > 2 and is_joint(Forest(), data, loss, multiclass):
+        return joint_members(m, width, n_classes, stop_early)
+    return default_members(m, width, stop_early)
+
+
+def is_joint(architecture: Any, data: Data, loss: Loss, multiclass: str) -> bool:
+    """More than two classes get one booster, unless that is unwanted or impossible."""
+    only = obstacle(architecture, loss)
+    if multiclass == "joint" and issparse(data.X):
+        raise ValueError(
+            "A table that stays sparse gets one booster for each class. Leave multiclass='auto', "
+            "or keep fewer columns, with TruncatedSVD or SelectKBest."
+        )
+    if multiclass == "joint" and only:
+        raise ValueError(
+            f"multiclass='joint' works with {only}. Choose one of those, or multiclass='ovr'."
+        )
+    if multiclass != "auto":
+        return multiclass == "joint"
+    has_classes = len(data.observed.classes) >= declared(architecture)._joint_from
+    return has_classes and not (only or issparse(data.X))
+
+
+def boosters_for(
+    own: Booster, options: Any, data: Data, loss: Loss, multiclass: str
+) -> list[Booster]:
+    """The boosters of one member. The user's budget, where there is one, replaces its own."""
+    classes = data.observed.classes
+    budget = options.n_rounds or own.n_rounds, options.learning_rate or own.learning_rate
+    if len(classes) == 2:
+        return [Booster(own.architecture, *budget)]
+    if is_joint(own.architecture, data, loss, multiclass):
+        return [JointBooster(own.architecture, *budget, classes=tuple(classes))]
+    return [Booster(own.architecture, *budget, label=k) for k in range(len(classes))]

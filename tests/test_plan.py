@@ -1,0 +1,107 @@
+"""What a fit will do, as a table of cases. Nothing here is boosted."""
+
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+from scipy.sparse import eye_array
+
+from modalit import ModaBoostClassifier
+from modalit._fitting.data import read_data
+from modalit._fitting.joint import JointBooster
+from modalit._fitting.plan import plan
+from modalit._fitting.stack import Stack, log_loss
+from modalit._labels.labels import Labels
+from modalit.models import Blend
+
+
+def planned(m=300, classes=2, X=None, fit=(), **options):
+    y = np.arange(m) % classes
+    form = options.get("labels", "single")
+    y = {"single": y, "votes": np.column_stack([y, y])}.get(form, np.eye(classes)[y])
+    X = np.random.default_rng(0).normal(size=(m, 2)) if X is None else X
+    clf = ModaBoostClassifier(random_state=0, **options)
+    return plan(clf, read_data(clf, X, y, **dict(fit)))
+
+
+VALIDATION = {"X_val": np.zeros((2, 2)), "y_val": [0, 1]}
+WIDE = eye_array(300, 100_000, format="csr")
+
+
+@pytest.mark.parametrize(
+    ("case", "noise", "stop_early", "held_out"),
+    [
+        ({}, "judged", True, [60] * 5),
+        ({"m": 20}, "judged", True, [4] * 5),
+        ({"m": 15}, "judged", False, [3] * 5),
+        ({"m": 50, "X": np.zeros((50, 2))}, "judged", False, [10] * 5),
+        ({"early_stopping": False}, "judged", False, [60] * 5),
+        ({"cv": 2}, "judged", True, [150] * 2),
+        ({"fit": VALIDATION}, "judged", True, [60] * 5),
+        ({"noise": "estimate"}, "undone", True, [60] * 5),
+        ({"noise": (0.1, 0.2)}, "undone", True, [60] * 5),
+        ({"labels": "soft"}, "undone", True, [60] * 5),
+        ({"noise": (0, "estimate")}, "through", True, [60] * 5),
+        ({"labels": "votes"}, "through", True, [60] * 5),
+        ({"labels": "candidates"}, "through", True, [60] * 5),
+        ({"fit": {"source": np.arange(300) % 3}}, "through", True, [60] * 5),
+        ({"fit": {"verified": [0] + [None] * 299}}, "through", True, [60] * 5),
+        ({"model": "tree"}, "ignored", True, [60] * 5),
+        ({"model": "tree", "m": 99}, "ignored", False, []),
+        ({"model": "tree", "m": 99, "fit": VALIDATION}, "ignored", True, []),
+        ({"model": "tree", "m": 30_000}, "ignored", True, [3000]),
+        ({"model": "tree", "m": 30_000, "cv": 2}, "ignored", True, [15_000] * 2),
+        ({"model": "tree", "m": 30_000, "noise": "estimate"}, "undone", True, [10_000] * 3),
+    ],
+    ids=str,
+)
+def test_labels_stopping_and_folds(case, noise, stop_early, held_out):
+    found = planned(**case)
+    assert (found.noise, found.stop_early) == (noise, stop_early)
+    assert [fold.held.sum() for fold in found.folds] == held_out
+
+
+FORESTS = "greedy forest, randomised forest"
+
+
+@pytest.mark.parametrize(
+    ("case", "members"),
+    [
+        ({}, f"{FORESTS}, linear, bumps, neighbours"),
+        ({"m": 15}, "forest"),
+        ({"m": 50_000}, f"{FORESTS}, linear"),
+        ({"X": WIDE}, "linear, forest"),
+        ({"X": WIDE, "classes": 3}, "linear × 3, forest × 3"),
+        ({"model": "forest", "classes": 3}, "× 3"),
+        ({"model": "forest", "classes": 3, "multiclass": "joint"}, "jointly"),
+        ({"model": "forest", "classes": 3, "labels": "votes"}, "jointly"),
+        ({"model": "forest", "classes": 3, "labels": "soft"}, "jointly"),
+        ({"model": "forest", "classes": 3, "labels": "soft", "loss": "matusita"}, "× 3"),
+        ({"model": Blend(["tree", "adt"]), "classes": 3}, "tree jointly, adt × 3"),
+        ({"model": Blend(["tree", "adt"]), "classes": 3, "multiclass": "ovr"}, "tree × 3, adt × 3"),
+    ],
+    ids=str,
+)
+def test_members(case, members):
+    def describe(name, boosters):
+        how = "jointly" if isinstance(boosters[0], JointBooster) else ""
+        return f"{name} {f'× {len(boosters)}' if len(boosters) > 1 else how}".strip()
+
+    assert ", ".join(describe(*member) for member in planned(**case).members.items()) == members
+
+
+def test_the_users_budget_replaces_that_of_every_member():
+    members = planned(classes=3, n_rounds=7, learning_rate=0.5).members
+    assert {(b.n_rounds, b.rate) for boosters in members.values() for b in boosters} == {(7, 0.5)}
+
+
+@pytest.mark.parametrize("form", ["certain", "soft", "likelihood"])
+def test_the_gradient_of_the_stack(form):
+    rng = np.random.default_rng(0)
+    table = {} if form == "certain" else {form: rng.dirichlet(np.ones(3), 40)}
+    rest = rng.normal(size=(2, 3, 40)), Labels(rng.integers(3, size=40), 3, **table), rng.random(40)
+    flips, at = rng.dirichlet(np.ones(3), 3), rng.random(5)
+
+    def loss(x):
+        return log_loss(Stack(x[:2], x[2:], flips), *rest)
+
+    np.testing.assert_allclose(loss(at)[1], approx_fprime(at, lambda x: loss(x)[0]), atol=1e-4)
