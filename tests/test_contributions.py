@@ -14,10 +14,10 @@ from sklearn.exceptions import NotFittedError
 
 from modalit import ModaBoostClassifier, ProperLoss, load
 from modalit._explain import sampled
-from modalit._fitting.background import percentiles
 from modalit._explain.contributions import prepare
 from modalit._explain.sampled import of_any
 from modalit._explain.slopes import carry
+from modalit._fitting.background import percentiles
 from modalit.models import Architecture, Blend, Bumps, Forest, Linear, Model, Round
 from tests.saved_models.write import FOLDER, table
 

@@ -18,8 +18,8 @@ from sklearn.preprocessing import StandardScaler
 import modalit
 from modalit import ModaBoostClassifier
 from modalit._fitting.observed import observe, read_seen
-from modalit._noise.channel import Evidence
 from modalit._labels.seen import Seen
+from modalit._noise.channel import Evidence
 from modalit._storage.cv import SPLITTERS
 
 pytestmark = pytest.mark.filterwarnings("ignore:An estimated flip rate")

@@ -23,13 +23,13 @@ class BlendModel(Model):
 
     names: tuple[str, ...]
     members: dict[str, Model]
-    channel: Stack
+    stack: Stack
     out_of_fold_loss: Floats  # the mean log loss of each member, and last of the blend
 
     def _combine(self, scores: list[Floats]) -> Floats:
         pairs = zip(self.members.values(), scores, strict=True)
         logs = log_probabilities([class_probabilities(model.loss, H) for model, H in pairs])
-        weights, bias, flips = self.channel.weights, self.channel.bias, self.channel.flips
+        weights, bias, flips = self.stack.weights, self.stack.bias, self.stack.flips
         seen = Stack(weights[weights > 0], bias, flips).seen(logs)
         H = self.loss.link(np.clip(seen, 1e-15, 1 - 1e-15))
         return H[1] if len(H) == 2 else H.T
@@ -42,7 +42,7 @@ class BlendModel(Model):
 
     def importances(self) -> Floats:
         """Each member's shares, by that member's weight."""
-        weights = self.channel.weights[self.channel.weights > 0]
+        weights = self.stack.weights[self.stack.weights > 0]
         parts = [model.importances() for model in self.members.values()]
         return weights @ np.array([part / (part.sum() or 1.0) for part in parts])
 
@@ -51,10 +51,10 @@ class BlendModel(Model):
         import pandas as pd
 
         x = self.schema.encode(X)[row][None]
-        weights = dict(zip(self.names, self.channel.weights, strict=True))
+        weights = dict(zip(self.names, self.stack.weights, strict=True))
         terms = {name: weights[name] * model.walk(x)[0] for name, model in self.members.items()}
         terms["calibration"] = self.walk(x)[0] - sum(terms.values())
-        if len(self.channel.bias) == 2:
+        if len(self.stack.bias) == 2:
             return pd.Series(terms)
         names = next(iter(self.members.values())).class_names  # type: ignore[attr-defined]
         return pd.DataFrame(terms, index=names).stack().rename_axis(["class", "term"])
@@ -63,14 +63,14 @@ class BlendModel(Model):
         """Each member's weight and out-of-fold log loss, as a pandas DataFrame."""
         import pandas as pd
 
-        columns = {"weight": self.channel.weights, "out-of-fold loss": self.out_of_fold_loss[:-1]}
+        columns = {"weight": self.stack.weights, "out-of-fold loss": self.out_of_fold_loss[:-1]}
         return pd.DataFrame(columns, index=pd.Index(self.names, name="member"))
 
     def draw(self, ax: Any = None) -> Any:
         from modalit._display.figures import COLORS, new_axes
 
         ax = new_axes(ax, (6, 1 + 0.3 * len(self.names)))
-        bars = ax.barh(range(len(self.names)), self.channel.weights, color=COLORS["auto"])
+        bars = ax.barh(range(len(self.names)), self.stack.weights, color=COLORS["auto"])
         ax.bar_label(bars, [f"loss {loss:.3f}" for loss in self.out_of_fold_loss[:-1]], padding=4)
         ax.set_yticks(range(len(self.names)), [name[:40] for name in self.names], parse_math=False)
         ax.set(xlabel="weight", title=f"Blend, out-of-fold loss {self.out_of_fold_loss[-1]:.3f}")
@@ -83,7 +83,7 @@ class BlendModel(Model):
         return f"{title}\n{self.summary().round(3).to_string(index_names=False)}"
 
     def __post_init__(self) -> None:
-        weights, bias, flips = self.channel.weights, self.channel.bias, self.channel.flips
+        weights, bias, flips = self.stack.weights, self.stack.bias, self.stack.flips
         widths = {len(getattr(model, "class_names", "01")) for model in self.members.values()}
         if not (
             weights.shape == (len(self.names),)

@@ -5,7 +5,7 @@ from typing import Any
 
 from modalit._boosting.joint_objective import JointObjective
 from modalit._boosting.joint_scores import JointScores
-from modalit._boosting.protocol import Oracle, Sample
+from modalit._boosting.protocol import Oracle, Sample, declared
 from modalit._fitting.stopping import Booster
 from modalit._fitting.task import Task
 from modalit._labels.labels import Labels

@@ -70,7 +70,7 @@ def score(X: Value, model: Model) -> Value:
 def model_probabilities(X: Value, model: Model, n_classes: int) -> Value:
     if type(model) is BlendModel:  # its link and the inverse after it cancel
         members = [model_probabilities(X, part, n_classes) for part in model.members.values()]
-        return probabilities.stack(model.channel, members)
+        return probabilities.stack(model.stack, members)
     return probabilities.class_probabilities(model.loss, score(X, model), n_classes)
 
 

@@ -75,13 +75,13 @@ def class_probabilities(loss: Loss, H: Value, n_classes: int) -> Value:
     return H.graph.beside([1.0 - p, p]) if n_classes == 2 else normalised(p + 1e-300)
 
 
-def stack(channel: Stack, members: list[Value]) -> Value:
+def stack(layer: Stack, members: list[Value]) -> Value:
     """The probability of each label, from those of the members that have weight."""
     g = members[0].graph
-    total = g.constant(channel.bias)
-    for weight, p in zip(channel.weights[channel.weights > 0], members, strict=True):
+    total = g.constant(layer.bias)
+    for weight, p in zip(layer.weights[layer.weights > 0], members, strict=True):
         total = total + g("Log", g("Max", p, 1e-5)) * weight
-    return normalised((g("Softmax", total, axis=1) @ channel.flips).clip(1e-15, 1 - 1e-15))
+    return normalised((g("Softmax", total, axis=1) @ layer.flips).clip(1e-15, 1 - 1e-15))
 
 
 def correct(seen: Value, flips: Floats) -> Value:

@@ -71,5 +71,5 @@ KINDS: dict[str, type] = {
     "joint bumps model": JointBumpsModel,
     "blend": Blend,
     "blend model": BlendModel,
-    "channel": Stack,
+    "stack": Stack,
 }

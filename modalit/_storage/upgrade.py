@@ -100,3 +100,13 @@ def upgrade(kind: str, fields: dict[str, Any], version: int) -> tuple[str, dict[
         if version <= last and kind in kinds:
             kind = change(record) or kind
     return kind, vars(record)
+
+
+@step(2, "channel")
+def rename_channel(old: Any) -> str:
+    return "stack"
+
+
+@step(2, "blend model")
+def hold_a_stack(old: Any) -> None:
+    old.stack = vars(old).pop("channel")
