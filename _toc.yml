@@ -14,7 +14,6 @@ parts:
       - file: book/losses/links
       - file: book/losses/asymmetry
       - file: book/losses/paradox
-      - file: book/losses/potentials
       - file: book/losses/custom
   - caption: "The paper: boosting"
     chapters:
@@ -22,7 +21,6 @@ parts:
       - file: book/boosting/theorem
       - file: book/boosting/certificate
       - file: book/boosting/last-model
-      - file: book/boosting/new-rows
   - caption: "The paper: models"
     chapters:
       - file: book/models/linear
@@ -43,7 +41,6 @@ parts:
   - caption: Wrong labels
     chapters:
       - file: book/labels/likelihood
-      - file: book/labels/line
       - file: book/labels/rates
       - file: book/labels/sources
       - file: book/labels/suspects

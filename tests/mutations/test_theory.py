@@ -24,6 +24,8 @@ EDITS = {
         Edit("a typo in the table of losses", r"4\arctan 2", r"2\arctan 2", "the four losses"),
     ],
     "losses/links": [
+        Edit("a surrogate is too steep", '(1 + H) ** 2 / 4', '(1 + H) ** 2 / 2',
+             "its curvature is 1/ψ′"),
         Edit("an inverse link is too steep", '"square": (1 + H) / 2,', '"square": (1 + 2 * H) / 2,',
              "ψ⁻¹(ψ(u)) = u"),
         Edit("the label's sign", "risk - y * score", "risk + y * score",
@@ -61,8 +63,6 @@ EDITS = {
         Edit("the loss is taken for its surrogate", "s @ (y - p) ** 2",
              "s @ square.surrogate(y, scores)",
              "the loss and its surrogate prefer different lines"),
-    ],
-    "losses/potentials": [
         Edit("a typo in the balance", r"\tfrac{12}{5}", r"\tfrac{11}{5}",
              "the balance of the pulls"),
         Edit("the threshold is too high", "- 2 / 5 * pull(0)", "- 1 / 3 * pull(0)",
@@ -94,6 +94,8 @@ EDITS = {
              "the same loop then gives ¾ under every loss"),
     ],
     "boosting/theorem": [
+        Edit("a short step counts in full", "share = nu * promised /", "share = promised /",
+             "and no more than the corollary allows"),
         Edit("a typo in the theorem's constant", r"\frac{2\,(\Phi(H_0) - C)}",
              r"\frac{4\,(\Phi(H_0) - C)}", "the compliance that Theorem 1 asks for"),
         Edit("the parabola is too flat", "M**2 * mass / (2 * kappa)", "M**2 * mass / (4 * kappa)",
@@ -126,13 +128,13 @@ EDITS = {
              "on the whole space, rounds_bound is"),
     ],
     "boosting/last-model": [
+        Edit("noise does not shrink the error", "(bound - 0.1) / 0.8", "bound - 0.1",
+             "the bound holds at every size"),
         Edit("too few helpers are lowered", "four_moves(300, 32)", "four_moves(300, 28)",
              "the last model misses the target"),
         Edit("a typo in the bound", r"s_{\min}^2", r"s_{\min}", "the bound for the last model"),
         Edit("the last model is no dearer", "enough(lightest * omega)", "enough(omega)",
              "the last model costs εm² times as much"),
-    ],
-    "boosting/new-rows": [
         Edit("a typo in the regret bound", r"\frac{8 R}", r"\frac{4 R}",
              "the regret bound without overlap"),
         Edit("the bound forgets the noise", "overlap = stretch *", "overlap = 2 *",
