@@ -5,9 +5,18 @@ from modalit._estimator.classifier import ModaBoostClassifier
 from modalit._estimator.loading import load
 from modalit._losses.custom import ProperLoss
 from modalit._storage import pickles as _pickling
+from modalit._tables.pivot import pivot_votes
 
 _pickling.install(ModaBoostClassifier)
 
 __version__ = "0.2.0"
 
-__all__ = ["ModaBoostClassifier", "ProperLoss", "datasets", "load", "models", "nemeses"]
+__all__ = [
+    "ModaBoostClassifier",
+    "ProperLoss",
+    "datasets",
+    "load",
+    "models",
+    "nemeses",
+    "pivot_votes",
+]

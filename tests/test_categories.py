@@ -104,3 +104,19 @@ def test_a_column_with_no_known_category_is_named():
             assert np.isnan(schema.encode({"c": later})).all()
     assert_array_equal(schema.encode({"c": ["OSL", "Oslo"]})[:, 0], [np.nan, 1])
     assert np.isnan(schema.encode({"c": listed_but_unused[1:]})).all()
+
+
+def test_a_new_spelling_takes_the_one_category_that_it_matches():
+    schema = Schema((Column("c", "category", ("10", "New York", "Oslo", "RED", "red")),), True)
+    later = ["OSLO ", "oslo.", "Ｏｓｌｏ", "new  york", "NewYork", "10.00", "red\n", "Red", "Os"]
+    assert_array_equal(schema.encode({"c": later})[:, 0], [2, 2, 2, 1, 1, 0, 4, np.nan, np.nan])
+
+
+def test_a_new_category_is_the_heaviest_one_if_training_had_gaps():
+    X, later = {"c": ["a", "b", "b", None]}, {"c": ["new", None, "a"]}
+    for weight, code in (
+        (None, 1),
+        (np.array([3.0, 1, 1, 1]), 0),
+        (np.array([1.0, 1, 1, 0]), np.nan),
+    ):
+        assert_array_equal(Schema.infer(X, weight).encode(later)[:, 0], [code, np.nan, 0])

@@ -114,9 +114,8 @@ def test_missing_or_continuous_labels(model, value, fault):
 
 
 def test_labels_that_look_alike(model):
-    with pytest.warns(UserWarning, match="'Yes', 'yes', 'yes '"):
-        clf = fit(model, X, np.resize(["yes", "Yes", "yes "], 80), n_rounds=2)
-    assert clf.classes_.tolist() == ["Yes", "yes", "yes "]
+    with pytest.raises(ValueError, match="'Yes', 'yes', 'yes '"):
+        fit(model, X, np.resize(["yes", "Yes", "yes "], 80))
 
 
 # Weights
@@ -249,7 +248,13 @@ def test_columns_are_matched_by_name(model):
         clf.predict(table.assign(b="high"))
 
 
-def test_an_unseen_category_is_missing(model):
+def test_an_unseen_category_is_no_gap_where_gaps_tell_the_class(model):
+    cities = np.where(y, None, np.resize(["Oslo", "Lima", "Oslo"], 80))
+    clf = fit(model, {"city": cities}, y)
+    assert clf.predict({"city": ["Atlantis", "LIMA ", None, " "]}).tolist() == [0, 0, 1, 1]
+
+
+def test_an_unseen_category_is_missing_where_training_had_no_gap(model):
     cities = pd.Series(["Atlantis", None, np.nan, pd.NA], dtype=object)
     with pytest.warns(UserWarning, match="No value of column 'city'"):
         proba = on_frame(model).predict_proba(frame(X_NEW[[0] * 4], city=cities))

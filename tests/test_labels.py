@@ -305,7 +305,6 @@ def test_each_doubt_names_its_cure():
     assert "noise=(0, 'estimate')" in said(quick(noise="estimate"), X, SPOIL(0.7 * TRUE))
     assert "verified=" in said(quick(noise="estimate"), X, SPOIL(0.35 * TRUE))
     assert "class_weight=" in said(quick(noise="estimate"), X, Y, 1 + Y)
-    assert "labels='votes'" in said(quick(), X, np.where(np.arange(600) < 50, -1, Y))
 
 
 def changed(array, index, value):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from numpy.testing import assert_array_equal
+from scipy.sparse import csr_array
 
 from modalit import ModaBoostClassifier
 from modalit._tables.labels import read_labels
@@ -30,16 +30,25 @@ def messages(action, *arguments):
     return "\n".join(str(warning.message) for warning in caught)
 
 
-def test_an_index_in_another_order_is_paired_by_position_and_named():
-    shuffled = y.sample(frac=1, random_state=0)
-    with pytest.warns(UserWarning, match="^y has the same index.*another order") as caught:
-        clf = fit(X, shuffled)
-    assert caught[0].filename == __file__
-    assert_array_equal(clf.raw_score(X), fit(X, shuffled.to_numpy()).raw_score(X))
-    with pytest.warns(UserWarning, match="^sample_weight has the same index"):
-        fit(X, y, X["b"].abs()[::-1])
-    with pytest.warns(UserWarning, match="^y_val has the same index"):
+@pytest.mark.parametrize("name", ["y", "sample_weight", "groups", "source"])
+@pytest.mark.parametrize("table", [X, dict(X.items()), X.to_numpy(), csr_array(X.to_numpy())])
+def test_an_index_in_another_order_is_refused(name, table):
+    per_row = {"y": y, "sample_weight": X["b"].abs(), "groups": y, "source": y}
+    per_row[name] = per_row[name][::-1]
+    with pytest.raises(ValueError, match=r"another order.*\.loc\[\w+\.index\].*\.to_numpy\(\)"):
+        fit(table, **per_row)
+
+
+def test_an_index_in_another_order_is_refused_in_validation_and_scoring():
+    shuffled, clf = y.sample(frac=1, random_state=0), fit(X, y)
+    with pytest.raises(ValueError, match=r"y_val\.loc\[X_val\.index\]"):
         fit(X, y, X_val=X, y_val=shuffled)
+    for arguments in (X, shuffled), (X, y, X["b"].abs()[::-1]):
+        with pytest.raises(ValueError, match=r"\.loc\[X\.index\]"):
+            clf.score(*arguments)
+    with pytest.raises(ValueError, match="another order"):
+        ModaBoostClassifier(labels="votes").fit(X, {"u": shuffled, "v": shuffled})
+    assert clf.score(X, shuffled.loc[X.index]) == clf.score(X, y) > 0.9
 
 
 def test_an_equal_or_unrelated_index_is_no_mistake():
@@ -120,9 +129,11 @@ def test_a_true_class_may_have_the_name_of_its_column(labels):
 @pytest.mark.parametrize(
     "twin", ["Paris.", "Ｐａｒｉｓ", "PARIS", "Pa ris", "Paris。", "Pa\u200bris"]
 )
-def test_names_that_look_alike_are_kept_apart_and_named(twin):
+def test_names_that_look_alike_are_kept_apart_as_categories_and_refused_as_labels(twin):
     names = ["Paris", twin, "Oslo"]
-    for said in messages(Schema.infer, {"c": names}), messages(read_labels, names, np.ones(3)):
+    with pytest.raises(ValueError) as refusal:
+        read_labels(names, np.ones(3))
+    for said in messages(Schema.infer, {"c": names}), str(refusal.value):
         assert "differ only in" in said and repr(twin) in said and "'Oslo'" not in said
     with pytest.warns(UserWarning):
         assert Schema.infer({"c": names}).columns[0].categories == tuple(sorted(names))

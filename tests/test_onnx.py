@@ -2,6 +2,8 @@
 
 import json
 import sys
+from functools import partial
+from unicodedata import normalize
 
 import numpy as np
 import onnx
@@ -11,6 +13,10 @@ from onnxruntime import InferenceSession, SessionOptions
 from sklearn.exceptions import NotFittedError
 
 from modalit import ModaBoostClassifier, load
+from modalit._onnx.export import IR_VERSION, OPSETS
+from modalit._onnx.graph import DOUBLE, Graph, declare
+from modalit._onnx.inputs import encoded_table
+from modalit._tables.schema import Schema
 from modalit.models import Blend, Bumps, Forest, Linear
 from tests.saved_models.write import table
 from tests.test_contributions import EVERY, OPTIONS, RELEASED, Difference, fit, mixed, words
@@ -182,6 +188,33 @@ def test_labels_keep_their_type(classes, expected):
     label = session.run(["label"], {"X": np.array([[0.0], [3.0]])})[0].tolist()
     assert label == expected and type(label[0]) is type(expected[0])
     assert json.loads(session.get_modelmeta().custom_metadata_map["classes"]) == expected
+
+
+@pytest.mark.parametrize("gaps", [[], [None]])
+@pytest.mark.filterwarnings("ignore:Column 'c' has categories")
+def test_every_spelling_of_a_category_is_read_as_predict_reads_it(gaps):
+    names = ["10", "2.0", "007", "1.5", "Oslo", "RED", "red", "São Paulo", "Straße", "a+b (c)"]
+    names += ["ガス", "İzmir", "[^-]\\", "2024-03-14 00:00:00", *(f"shop {n}" for n in range(300))]
+    schema = Schema.infer({"c": pd.Categorical(names * 2 + gaps)})
+    respell = [str, str.upper, str.lower, "{}\n".format, "\t{}\r\n".format, "\xa0{}.".format,
+               "{}.0".format, " ".join, "{}x".format, partial(normalize, "NFD")]  # fmt: skip
+    texts = [change(name) for name in names for change in respell]
+    texts += ["", "\n", ".", "2", "7.0", "7", "10.00", "Ｏｓｌｏ", "ｶﾞｽ", "Red", "2024-03-14"]
+    g = Graph(reserved=["c"])
+    inputs, codes = encoded_table(g, schema)
+    graph = g.finish("codes", inputs, [declare(codes, DOUBLE, ["rows", 1])])
+    opsets = [onnx.helper.make_opsetid(*opset) for opset in OPSETS.items()]
+    model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+    [found] = InferenceSession(model.SerializeToString()).run(None, {"c": np.array(texts, object)})
+    expected = schema.encode({"c": texts})
+    assert [t for t, a, b in zip(texts, found, expected, strict=True) if str(a) != str(b)] == []
+    assert found[texts.index("10.0")] == found[texts.index("10\n")] == found[texts.index("10")]
+
+
+def test_an_array_with_an_id_is_still_one_input():
+    X = np.c_[np.arange(60), np.random.default_rng(0).normal(size=60)]
+    with pytest.warns(UserWarning, match="'x0'.*ignored"):
+        assert_agrees(fit("linear", X, X[:, 1] > 0), X)
 
 
 def test_what_cannot_be_exported_is_named():

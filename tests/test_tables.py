@@ -107,8 +107,8 @@ def test_a_float_array_passes_through_and_a_float_frame_keeps_its_width(dtype):
 
 
 def test_a_long_mixed_table_keeps_its_rows_in_order():
-    X = pd.DataFrame({"n": np.arange(10_000), "c": ["a", "b"] * 5000})
-    assert_array_equal(Schema.infer(X).encode(X), np.c_[X["n"], X["n"] % 2])
+    X = pd.DataFrame({"n": np.arange(10_000) / 2, "c": ["a", "b"] * 5000})
+    assert_array_equal(Schema.infer(X).encode(X), np.c_[X["n"], X.index % 2])
 
 
 @pytest.mark.slow
@@ -219,11 +219,22 @@ def test_dates_in_text(text, after_midnight):
     assert_array_equal(encoded, [MARCH_14 + after_midnight, nan])
 
 
-def test_the_order_of_day_and_month_is_learnt_or_reported():
+def test_the_order_of_day_and_month_is_learnt_and_never_guessed():
     february = datetime(2024, 2, 1, tzinfo=UTC).timestamp()
     assert encode_later(["14/03/2024", "01/03/2024"], ["01/02/2024"]) == february
-    with pytest.warns(UserWarning, match="month first: '01/02/2024' as 2024-01-02"):
-        read(["01/02/2024", "03/04/2024"])
+    assert encode_later(["03/14/2024"], ["02/01/2024"]) == february
+    assert (encode_later(["2024-01-02"], ["14/03/2024", "3/14/2024"]) == MARCH_14).all()
+    for train, later in [
+        (["01/02/2024", "03/04/2024"], []),
+        (["1.2.2024 09:30", "2024-03-14"], []),
+        (["01-02-24", "03-04-24"], []),
+        (["14/03/2024", "15/03/2024", "16/03/2024", "03/17/2024"], ["03/17/2024"]),
+        (["2024-03-14"], ["01/02/2024"]),
+        (["01/01/2024", "02/02/2024"], ["01/02/2024"]),
+        (["14/03/2024"], ["03/04/2024", "03/14/2024"]),
+    ]:
+        with pytest.raises(ValueError, match=r"Column 'c' has the date.*day first or month"):
+            encode_later(train, later)
 
 
 def test_a_frame_and_its_csv_read_alike():
@@ -343,8 +354,12 @@ def test_columns_by_position_get_a_warning():
         ("table.csv", "not a str"),
         ([[1, 2], [3]], "same number"),
         (pl.LazyFrame({"a": [1]}), "collect"),
-        (pd.DataFrame({"tags": [["a"], ["b"]]}), "'tags' must hold one"),
-        (pl.DataFrame({"tags": [["a"], ["b"]]}), "'tags' must hold one"),
+        (pd.DataFrame({"tags": [["a"], ["b"]]}), "'tags' must hold one.*row 0"),
+        (pl.DataFrame({"tags": [None, ["b"]]}), "'tags' must hold one.*row 1.*list"),
+        (pa.table({"tags": [None, {"b": 1}]}), "'tags' must hold one.*row 1.*dict"),
+        (pa.table({"t": [None, [1]]}).to_pandas(types_mapper=pd.ArrowDtype), "'t' must.*row 1"),
+        ([[1, 2], [3, [4, 5]]], "'x1' must hold one.*row 1"),
+        ({"v": [1.0, np.ones(2)]}, "'v' must hold one.*row 1"),
         (pd.DataFrame({"z": [1j]}), "Complex"),
         (sparse.csr_array((100_000, 100_000)), "500,000,000 cells"),
         (sparse.csr_array((2, 2_000_000)), "at most 1,048,576"),
@@ -408,9 +423,39 @@ def test_a_label_may_be_missing_only_without_weight(y):
     assert read_labels(y, np.array([1.0, 0, 1]))[1][[0, 2]].tolist() == [0, 1]
 
 
+@pytest.mark.parametrize("hold", [list, np.array, pd.Series, pd.Categorical, pl.Series, pa.array])
+@pytest.mark.parametrize(
+    "y",
+    [
+        [0, -1, 1],
+        [0.0, -1.0, 1.0],
+        [1, -1, 2],
+        ["0", "-1", "1"],
+        *(["a", mark, "b"] for mark in ["nan", "NaN ", "<NA>", "None", "NULL", "N/A", "NA", "?"]),
+        ["a", "", "b"],
+    ],
+    ids=str,
+)
+def test_a_mark_for_no_label_is_no_class(y, hold):
+    with pytest.raises(ValueError, match=r"row 1 \(from 0\)"):
+        read_labels(hold(y), np.ones(3))
+    assert len(read_labels(hold(y), np.array([1.0, 0, 1]))[0]) == 2
+
+
+@pytest.mark.parametrize(
+    "y", [[-1, 1], [-2, -1, 0, 1], ["EU", "NA"], ["mild", "none", "unknown"], ["+", "-", "0"]]
+)
+def test_true_classes_that_resemble_such_marks(y):
+    assert read_labels(y, np.ones(len(y)))[0].tolist() == y
+
+
 def test_labels_that_cannot_be_classes():
     with pytest.raises(ValueError, match="print alike"):
         read_labels([1, "1"], np.ones(2))
+    with pytest.raises(ValueError, match=r"'1', '1.0'.*row 0.*row 2"):
+        read_labels(["1", "0", "1.0"], np.ones(3))
+    with pytest.raises(TypeError, match=r"^y must hold one.*row 1.*list"):
+        read_labels(["a", ["a", "b"]], np.ones(2))
     with pytest.raises(ValueError, match="no training row has: 'c'"):
         encode_known_labels(["a", "c"], np.array(["a", "b"]), 2)
     with pytest.raises(ValueError, match="3 labels, but its table has 2"):

@@ -5,18 +5,20 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from modalit._base.parallel import count_threads
 from modalit._base.types import Floats
 from modalit._fitting.fitted import Fitted
+from modalit._tables.agreement import agreement
+from modalit._tables.mistakes import check_aligned
 
 __all__ = ["Answers"]
 
 
 class Answers:
     _fitted: Fitted
+    labels: str
     n_jobs: int | None
 
     def _decision(self, proba: Floats) -> Floats:
@@ -109,8 +111,10 @@ class Answers:
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows that `predict` gets right.
 
-        `y` has one label a row, whatever `labels` is. Wrong labels in it count against a good
-        model, so use ones that you trust. See :doc:`/book/labels/rates`.
+        `y` has one label a row, or is a table as `labels` says. A row then scores the share of its
+        votes, or the probability, that the predicted class has, or 1 if that is a candidate. Rows
+        with no vote are left out. Wrong labels count against a good model, so use ones that you
+        trust. See :doc:`/book/labels/rates`.
 
         Returns
         -------
@@ -124,7 +128,9 @@ class Answers:
         >>> clf.score([[0], [0]], ["a", "b"])
         0.5
         """
-        return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
+        check_aligned(X=X, y=y, sample_weight=sample_weight)
+        predicted = self.predict_proba(X).argmax(axis=1)
+        return agreement(y, self.labels, self._fitted.classes, predicted, sample_weight)
 
     def staged_raw_score(self, X: Any) -> Iterator[Floats]:
         """`raw_score` after each round.

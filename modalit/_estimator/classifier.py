@@ -291,4 +291,7 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        if self.labels == "votes" and not hasattr(self, "_fitted"):
+            # For a classifier, a search sorts y to stratify its folds, and fails at a missing vote.
+            tags.estimator_type = None
         return tags

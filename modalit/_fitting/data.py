@@ -11,7 +11,7 @@ from modalit._fitting.members import stays_sparse
 from modalit._fitting.observed import Observed, observe
 from modalit._tables.labels import encode_known_labels, read_weights
 from modalit._tables.limits import some
-from modalit._tables.mistakes import check_separator, warn_if_misaligned
+from modalit._tables.mistakes import check_aligned, check_separator
 from modalit._tables.rows import count_rows
 from modalit._tables.schema import Schema
 from modalit._tables.sparse import SparseSchema
@@ -39,8 +39,8 @@ def read_data(
 ) -> Data:
     """`options` is the classifier, and `more` holds any `groups`, `source` and `verified`."""
     check_separator(X, y)
-    warn_if_misaligned(X, y=y, sample_weight=sample_weight, **more)
-    warn_if_misaligned(X_val, y_val=y_val)
+    check_aligned(X=X, y=y, sample_weight=sample_weight, **more)
+    check_aligned(X_val=X_val, y_val=y_val)
     weight = read_weights(sample_weight, count_rows(X))
     seed = int(check_random_state(options.random_state).randint(2**31 - 1))
     index = next((part.index for part in (X, y) if hasattr(part, "iloc")), None)

@@ -14,9 +14,9 @@ from modalit._fitting.sizes import size_of
 from modalit._labels.flips import MOST_CLASSES, read_flips
 from modalit._labels.labels import Labels
 from modalit._labels.seen import Seen, tally_of
-from modalit._tables.annotations import read_ids, read_per_class, read_verified, read_votes
+from modalit._tables.annotations import read_ids, read_per_class, read_verified
 from modalit._tables.labels import read_labels
-from modalit._tables.limits import warn
+from modalit._tables.votes import read_votes
 
 __all__ = ["Observed", "observe"]
 
@@ -96,11 +96,6 @@ def read_seen(form: str, y: Any, weight: Floats, source: Any) -> tuple[Any, Any,
         raise ValueError(
             f"{len(sources):,} sources and {len(classes)} classes make more than {MOST_RATES:,} "
             "flip rates. Check that the sources are no row IDs, or merge the smallest of them."
-        )
-    if classes.dtype.kind in "if" and len(classes) > 2 and classes[0] == -1 and classes[1] >= 0:
-        warn(
-            "y has the label -1, which becomes a class like the others. If it stands for 'no "
-            "label', make it a gap (None or NaN), and pass y as a column with labels='votes'."
         )
     return (
         classes,

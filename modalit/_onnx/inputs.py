@@ -1,12 +1,12 @@
 """From the graph's inputs to the encoded table, as `Schema.encode` makes it."""
 
-import unicodedata
 from typing import Any
 
 import numpy as np
 import onnx
 
 from modalit._onnx.graph import DOUBLE, Graph, Value, declare
+from modalit._onnx.spellings import SPACE, patterns_of, which_matches
 from modalit._tables.schema import Column, Schema
 
 __all__ = ["OUTPUTS", "encoded_table"]
@@ -18,7 +18,7 @@ MEANINGS = {
     "boolean": "1 for true and 0 for false. NaN is a gap.",
     "date": "Seconds since 1970, in UTC if the date has a time zone. NaN is a gap.",
     "duration": "Seconds. NaN is a gap.",
-    "category": "A category's text. An empty or unknown text is a gap.",
+    "category": "A category's text. An empty text is a gap.",
 }
 
 
@@ -38,16 +38,19 @@ def check_column(column: Column) -> None:
 
 
 def category_codes(texts: Value, column: Column) -> Value:
-    """Spaces round a text do not count, nor whether its accents are separate characters."""
-    g = texts.graph
-    # Splitting zero times only strips. The added text keeps a column there when all are empty.
-    padded = g("Concat", texts, np.array(["."], object), axis=0)
-    stripped = g("Slice", g.several(2, "StringSplit", padded, maxsplit=0)[0], [0], [-1])
-    codes = {unicodedata.normalize("NFD", name): c for c, name in enumerate(column.categories)}
-    codes |= {name: c for c, name in enumerate(column.categories)}
+    """Look a text up as it is and then by its spelling, as `Column` does."""
+    g, known = texts.graph, column._known
+    others = {f"{number:.1f}" for number in known.by_number if number == int(number)}
+    for name in column.categories if known.by_moment else ():
+        others |= {name.replace(" ", "T"), name.removesuffix(" 00:00:00")}
+    codes = {name: known.equal_to(name, name) for name in sorted(others)} | known.by_name
+    codes = {name: code for name, code in codes.items() if code is not None}
     table = {"keys_strings": list(codes), "values_int64s": list(codes.values())}
-    found = g("LabelEncoder", stripped, domain="ai.onnx.ml", default_int64=-1, **table).cast()
-    return g("Where", found < 0.0, np.nan, found)
+    texts = g("Unsqueeze", texts, [1])
+    found = g("LabelEncoder", texts, domain="ai.onnx.ml", default_int64=-1, **table).cast()
+    found = g("Where", found < 0.0, which_matches(texts, patterns_of(column)), found)
+    found = g("Where", found < 0.0, np.nan if column.usual < 0 else float(column.usual), found)
+    return g("Where", g("RegexFullMatch", texts, pattern=f"{SPACE}*"), np.nan, found)
 
 
 def encoded_table(g: Graph, schema: Schema) -> tuple[list[Any], Value]:
@@ -55,7 +58,8 @@ def encoded_table(g: Graph, schema: Schema) -> tuple[list[Any], Value]:
     columns = schema.columns
     if not schema.named and schema._all_numbers:
         table = Value(g, "X")
-        return [declare(table, DOUBLE, ["rows", len(columns)], MEANINGS["number"])], table
+        read = g("Where", schema._ignored, np.nan, table) if any(schema._ignored) else table
+        return [declare(table, DOUBLE, ["rows", len(columns)], MEANINGS["number"])], read
     inputs, parts = [], {}
     for column in columns:
         if column.kind != "ignored":

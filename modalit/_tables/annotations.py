@@ -1,19 +1,23 @@
-"""Votes, soft labels, candidates, verified labels, sources and groups, as users hold them."""
+"""Soft labels, candidates, verified labels, sources and groups, as users hold them."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from modalit._base.types import Bools, Floats, Ints
-from modalit._tables.labels import count_and_first, label_cells, read_labels
+from modalit._tables.labels import count_and_first, label_cells
 from modalit._tables.limits import some, warn
-from modalit._tables.rows import Cells, distinct, open_table
-from modalit._tables.values import is_missing
+from modalit._tables.rows import Cells, as_frame, distinct, open_table, single_values
+from modalit._tables.values import is_blank, is_missing
 
-__all__ = ["Votes", "read_ids", "read_per_class", "read_verified", "read_votes"]
+__all__ = ["as_array", "as_table", "columns_of", "entries", "in_order", "read_ids",
+           "read_per_class", "read_verified"]  # fmt: skip
+
+
+ROUNDING = 1e-3  # by which a probability may lie outside [0, 1], as float16 can
 
 
 def entries(cells: Cells) -> tuple[Ints, list[Any], Ints]:
@@ -21,10 +25,10 @@ def entries(cells: Cells) -> tuple[Ints, list[Any], Ints]:
     cells = distinct(cells)
     assert cells.codes is not None
     values = list(cells.values) if cells.values.dtype.kind in "mM" else cells.values.tolist()
-    gaps = [is_missing(v) or (isinstance(v, str) and not v.strip()) for v in values]
-    rows = np.flatnonzero(~np.array([*gaps, True])[cells.codes])
-    used, codes = np.unique(cells.codes[rows], return_inverse=True)
-    return rows, [values[i] for i in used], codes
+    rows = np.flatnonzero(~np.array([*map(is_blank, values), True])[cells.codes])
+    is_used = np.bincount(cells.codes[rows]) > 0
+    codes = (np.cumsum(is_used) - 1)[cells.codes[rows]]
+    return rows, [values[i] for i in np.flatnonzero(is_used)], codes
 
 
 def one_per_row(values: Any, name: str, n_rows: int) -> tuple[Ints, list[Any], Ints]:
@@ -83,89 +87,48 @@ def read_verified(verified: Any, classes: NDArray[Any], n_rows: int) -> Ints:
     return true
 
 
-def columns_of(y: Any, form: str, n_rows: int) -> tuple[list[Any], Iterator[tuple[Any, Cells]]]:
-    """The names of y's columns, and each one's stored rows and cells, one column at a time."""
+def as_table(y: Any, form: str, n_rows: int) -> Any:
+    y = as_frame(y)
     y = np.array(y, object) if isinstance(y, list | tuple) else y
     shape: Any = getattr(y, "shape", ())
     if len(shape) != 2 or shape[0] != n_rows or shape[1] == 0:
         what = "annotator" if form == "votes" else "class"
         raise ValueError(
             f"With labels={form!r}, y needs a row for each of X's {n_rows} rows and a column for "
-            f"each {what}, not the shape {shape}. Pivot a long table first."
+            f"each {what}, not the shape {shape}. For a row an answer, use modalit.pivot_votes."
         )
-    positions = list(range(shape[1]))
-    if issparse(y):
-        cells = y.tocoo()  # which keeps stored zeros, and a second vote by one annotator
-        order = np.argsort(cells.col, kind="stable")
-        parts = np.split(order, np.searchsorted(cells.col[order], positions[1:]))
-        return positions, ((cells.row[part], Cells(cells.data[part])) for part in parts)
+    return y
+
+
+def columns_of(y: Any) -> tuple[list[Any], Iterator[tuple[Any, Cells]]]:
+    """The names of y's columns, and each one's stored rows and cells, one column at a time."""
     if hasattr(y, "iloc"):
-        return y.columns.tolist(), (pandas_cells(y.iloc[:, j]) for j in positions)
+        return y.columns.tolist(), (stored_cells(column) for _, column in y.items())
     table = open_table(y)
-    return table.names or positions, ((None, table.cells(j)) for j in positions)
+    names: list[Any] = table.names or list(range(table.shape[1]))
+    return names, ((None, checked(table.cells(j), name)) for j, name in enumerate(names))
 
 
-def pandas_cells(column: Any) -> tuple[Any, Cells]:
-    if hasattr(column.array, "sp_index") and is_missing(column.array.fill_value):
-        return column.array.sp_index.indices, Cells(column.array.sp_values)
+def checked(cells: Cells, name: Any) -> Cells:
+    with single_values(f"y's column {name!r}"):
+        return distinct(cells)
+
+
+def stored_cells(column: Any) -> tuple[Any, Cells]:
+    array = column.array
+    if hasattr(array, "sp_index") and is_blank(array.fill_value):
+        return array.sp_index.indices, Cells(array.sp_values)
     return None, label_cells(column, f"y's column {column.name!r}")
-
-
-class Votes(NamedTuple):
-    """One entry for each vote. Rows are counted among those kept."""
-
-    row: Ints
-    source: Ints
-    label: Ints
-    classes: NDArray[Any]
-    sources: NDArray[Any]
-
-
-def read_votes(y: Any, kept: Bools) -> Votes:
-    """Read a column for each annotator, in memory that grows with the votes and not the gaps."""
-    import pandas as pd
-
-    names, columns = columns_of(y, "votes", len(kept))
-    found: dict[Any, int] = {}
-    parts = []
-    for j, (stored, cells) in enumerate(columns):
-        rows, values, codes = entries(cells)
-        rows = rows if stored is None else stored[rows]
-        for code, value in enumerate(values):
-            if isinstance(value, float) and not value.is_integer():
-                raise ValueError(
-                    f"y has {value} in row {rows[codes == code][0]} (from 0) of the column "
-                    f"{some([names[j]])}, which is no class. Are these labels='soft'?"
-                )
-        # Gaps turn a column of integers into floats.
-        ids = [found.setdefault(int(v) if isinstance(v, float) else v, len(found)) for v in values]
-        parts.append(
-            np.array([rows, np.full(len(rows), j), np.array(ids, int)[codes]])[:, kept[rows]]
-        )
-    row, source, label = np.hstack(parts)
-    if len(row) == 0:
-        raise ValueError("y holds no vote: every entry is a gap, or in a row of weight zero.")
-    votes = pd.Categorical.from_codes(
-        label, pd.Index(list(found), dtype=object, tupleize_cols=False)
-    )
-    classes, label = read_labels(votes, np.ones(len(row)))
-    used_by = np.bincount(np.concatenate([np.unique(part[2]) for part in parts]))
-    for j, part in enumerate(parts if len(names) > 1 else ()):
-        own = np.unique(part[2])
-        if np.count_nonzero(used_by[own] == 1) > max(20, 0.8 * part.shape[1]):
-            raise ValueError(
-                f"y's column {some([names[j]])} has {len(own):,} different values, like an ID and "
-                "not like votes. Keep only the annotators' columns."
-            )
-    return Votes((np.cumsum(kept) - 1)[row], source, label, classes, as_array(names))
 
 
 def read_per_class(y: Any, form: str, kept: Bools) -> tuple[NDArray[Any], Floats]:
     """The sorted classes, and for each kept row their probabilities, or 1 for each candidate."""
-    is_one_column = form == "soft" and not issparse(y) and np.shape(y)[1:] in [(), (1,)]
+    y = y.toarray() if issparse(y) else as_frame(y)  # which sums repeated entries
+    array = np.array(y, object) if isinstance(y, list | tuple) else y
+    is_one_column = form == "soft" and np.shape(array)[1:] in [(), (1,)]
     if is_one_column and np.ndim(y) and np.asarray(y).dtype.kind in "fiub":
         y = np.column_stack([1 - np.asarray(y, float), y])
-    names, columns = columns_of(y, form, len(kept))
+    names, columns = columns_of(as_table(y, form, len(kept)))
     if len(set(map(str, names))) < max(len(names), 2):
         raise ValueError(f"y needs one column for each of two or more classes, not {some(names)}.")
     table = np.zeros((len(kept), len(names)))
@@ -181,14 +144,14 @@ def read_per_class(y: Any, form: str, kept: Bools) -> tuple[NDArray[Any], Floats
             raise ValueError(f"y's column {some([names[j]])} must hold numbers: {error}.") from None
         table[slice(None) if stored is None else stored, j] = cells.per_row(values)
         x = table[:, j]
-        sound = (x >= 0) & (x <= 1 + 1e-9) if form == "soft" else (x == 0) | (x == 1)
+        sound = np.abs(x - 0.5) <= 0.5 + ROUNDING if form == "soft" else (x == 0) | (x == 1)
         if (bad := kept & ~sound).any():
             wanted = "a probability from 0 to 1" if form == "soft" else "True or False, or 1 or 0"
             raise ValueError(
                 f"y's column {some([names[j]])} must hold {wanted}, and does not in "
                 f"{count_and_first(bad)}, which has {x[bad][0]:g}."
             )
-    sums = table.sum(axis=1)
+    sums = table.clip(0, 1, out=table).sum(axis=1)
     if (
         form == "soft"
         and (bad := kept & (np.abs(sums - 1) > 0.011 + 0.005 * min(len(names), 10))).any()

@@ -1,21 +1,25 @@
 """Find a cell among the categories of training, whatever type holds it.
 
 A category is stored as text. A cell that has that very text is that category. Any other cell is
-compared by value, with the numbers, dates and durations that the texts stand for.
+compared by value, with the numbers, dates and durations that the texts stand for, and at last by
+its plain spelling.
 """
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from modalit._tables.values import read_text
+from modalit._tables.values import plain, read_text
 
-__all__ = ["Categories", "exact_number", "moment"]
+__all__ = ["ALIKE", "Categories", "by_spelling", "exact_number"]
 
 
+ALIKE = "differ only in case, spaces, width, a final stop or '.0'"
 UNITS = {"weeks": 604800, "days": 86400, "hours": 3600, "minutes": 60, "seconds": 1,
          "milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}  # fmt: skip
 NUMPY_DURATION = re.compile(rf"(-?\d{{1,19}}) ({'|'.join(UNITS)})")
@@ -51,6 +55,14 @@ def moment(name: str) -> tuple[str, int] | None:
     return None
 
 
+def by_spelling(names: Iterable[str]) -> dict[str, list[int]]:
+    """The places of the names that share each plain spelling."""
+    groups = defaultdict(list)
+    for code, name in enumerate(names):
+        groups[plain(name)].append(code)
+    return groups
+
+
 class Categories:
     """The code of each category, by its text and by its value."""
 
@@ -66,12 +78,19 @@ class Categories:
     def by_moment(self) -> dict[tuple[str, int], int]:
         return {key: code for code, key in enumerate(map(moment, self.by_name)) if key}
 
+    @cached_property
+    def by_plain(self) -> dict[str, int]:
+        groups = by_spelling(self.by_name).items()
+        return {key: codes[0] for key, codes in groups if key and len(codes) == 1}
+
     def equal_to(self, value: Any, name: str) -> int | None:
-        """The category that has this cell's value under another text."""
+        """The category that has this cell's value under another text, or alone is spelt like it."""
         for number in map(exact_number, spellings(value, name)):
             if number is not None and number in self.by_number:
                 return self.by_number[number]
-        return self.by_moment.get(key) if self.by_moment and (key := moment(name)) else None
+        if self.by_moment and (key := moment(name)) and key in self.by_moment:
+            return self.by_moment[key]
+        return self.by_plain.get(plain(name))
 
     def equal_in_utc(self, name: str) -> int | None:
         """The category that is this date, if whichever of the two has no zone is taken as UTC."""

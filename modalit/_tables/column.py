@@ -14,9 +14,9 @@ from modalit._base.types import Floats
 from modalit._tables.categories import Categories, exact_number
 from modalit._tables.limits import MAX_CATEGORIES, some, warn
 from modalit._tables.rows import Cells, distinct
-from modalit._tables.values import NOTATIONS, category_name, read_value, seconds
+from modalit._tables.values import ANY_ORDER, NOTATIONS, category_name, read_value, seconds
 
-__all__ = ["Column", "Kind", "own_kind"]
+__all__ = ["Column", "Kind", "check_day_order", "own_kind"]
 
 
 Kind = Literal["number", "boolean", "date", "duration", "category", "ignored"]
@@ -38,12 +38,25 @@ def own_kind(cells: Cells) -> tuple[str, NDArray[Any]] | None:
     return None
 
 
+def check_day_order(name: str, texts: list[Any]) -> None:
+    """Raise at a date whose order of day and month the column leaves open, or contradicts."""
+    for text in texts:
+        if any("date" in read_value(text, order)[0] for order in ("month first", "day first")):
+            raise ValueError(
+                f"Column {name!r} has the date {some([text])}, and its other dates do not agree on "
+                "day first or month first, or do not show which. Convert the column with "
+                "pandas.to_datetime(..., format='%d/%m/%Y'), or with the format that it has."
+            )
+
+
 @dataclass(frozen=True)
 class Column:
     """One column. A category is encoded as its index in `categories`, a date as seconds.
 
     `notation` says how numbers or dates were written, if they came as text. `zoned` says whether
-    dates had a time zone. An ignored column is encoded as missing in every row.
+    dates had a time zone. An ignored column is encoded as missing in every row. `usual` is the
+    category that stands in for a new one. It is -1 where that may as well count as missing,
+    because training had no missing value from which to learn a meaning.
     """
 
     name: str
@@ -51,6 +64,7 @@ class Column:
     categories: tuple[str, ...] = ()
     notation: str = ""
     zoned: bool = False
+    usual: int = -1
 
     def __post_init__(self) -> None:
         if len(self.categories) > MAX_CATEGORIES:
@@ -62,7 +76,9 @@ class Column:
             raise ValueError(f"Column {self.name!r} must list categories just if it holds them.")
         if len(set(self.categories)) < len(self.categories):
             raise ValueError(f"Column {self.name!r} lists a category twice.")
-        if self.notation not in ("", *NOTATIONS):
+        if not -1 <= self.usual < len(self.categories):
+            raise ValueError(f"The usual category of column {self.name!r} is none of its own.")
+        if self.notation not in ("", ANY_ORDER, *NOTATIONS):
             raise ValueError(f"The notation of column {self.name!r} must be one of {NOTATIONS}.")
 
     def show(self, value: float) -> str:
@@ -108,6 +124,8 @@ class Column:
                 stray = cells.per_row(np.array([its == kind for its, _ in readings], float)) == 1
                 if not stray.any():  # a categorical type may list values that no row has
                     continue
+                if self.kind == "date":
+                    check_day_order(self.name, found)
                 warn(
                     f"Column {self.name!r} holds {self.kind}s, but also {some(found)}, which "
                     f"will count as missing, first in row {stray.argmax()} (from 0). Correct "
@@ -158,6 +176,8 @@ class Column:
             self._warn_of_zones()
         if others and np.isnan(codes[used[:-1]]).all():
             self._report_strangers({names[i]: cells.values[i] for i in others}, cells.categorical)
+        if self.usual >= 0:
+            codes[[i for i in others if np.isnan(codes[i])]] = self.usual
         return codes
 
     def _report_strangers(self, values: dict[str, Any], categorical: bool) -> None:
@@ -167,7 +187,7 @@ class Column:
         if numbers and not (self._known.by_number or categorical):
             self._check_kind("number", numbers)
         warn(
-            f"No value of column {self.name!r} is a category seen in training, so all count as "
-            f"missing. It has {some(values)}, and had {some(self.categories)}. Check that it "
-            "is the same column, written the same way."
+            f"No value of column {self.name!r} is a category seen in training. It has "
+            f"{some(values)}, and had {some(self.categories)}. Check that it is the same column, "
+            "written the same way."
         )

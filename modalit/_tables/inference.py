@@ -1,28 +1,26 @@
 """Decide what a column is from the cells that it has in training."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from typing import Any, cast
 
 import numpy as np
 
-from modalit._base.types import Bools
-from modalit._tables.column import Column, Kind, own_kind
+from modalit._base.types import Bools, Floats
+from modalit._tables.categories import ALIKE, by_spelling
+from modalit._tables.column import Column, Kind, check_day_order, own_kind
 from modalit._tables.limits import FEW, some, warn
 from modalit._tables.rows import Cells, distinct
-from modalit._tables.values import NOTATIONS, Reading, category_name, read_value
+from modalit._tables.values import ANY_ORDER, NOTATIONS, Reading, category_name, read_value
 
-__all__ = ["ALIKE", "infer_column", "look_alike"]
+__all__ = ["infer_column"]
 
 
-ALIKE = "differ only in case, spaces, width or a final stop"
 SAMPLED = 1000  # distinct values from which a notation is chosen
 
 
-def infer_column(name: str, cells: Cells, rows: Bools | slice) -> Column:
-    """The column that these cells make, judged by the given rows alone."""
+def infer_column(name: str, cells: Cells, rows: Bools | slice, weight: Floats | None) -> Column:
+    """The column that these cells make, judged by the given rows alone, which have `weight`."""
     if not cells.categorical and (typed := own_kind(cells)):
         kind, numbers = typed
         column = None if np.isnan(cells.per_row(numbers)[rows]).all() else measured(name, {kind})
@@ -30,14 +28,19 @@ def infer_column(name: str, cells: Cells, rows: Bools | slice) -> Column:
     cells = distinct(cells)
     assert cells.codes is not None
     codes = cells.codes[rows]
-    values = cells.values[np.unique(codes[codes >= 0])]
+    mass = np.bincount(codes.astype(np.intp) + 1, weight, 1)  # first, that of the missing values
+    used = np.flatnonzero(mass[1:])
+    values = cells.values[used]
     sample = []
     if not cells.categorical:
         has_text = any(isinstance(value, str | bytes) for value in cells.values)
         sample = values[:: 1 + len(values) // SAMPLED].tolist()
         if column := measured_objects(name, sample, has_text):
             return column
-    column = category_column(name, set(map(category_name, values)) - {""}, len(codes))
+    masses: dict[str, float] = defaultdict(float, {"": mass[0]})
+    for value, its in zip(values, mass[used + 1], strict=True):
+        masses[category_name(value)] += its
+    column = category_column(name, masses, len(codes))
     if column.kind == "category":
         report_near_numbers(name, sample)
     return column
@@ -71,7 +74,11 @@ def measured_objects(name: str, values: list[Any], has_text: bool) -> Column | N
     }
     if "number" in counts and are_codes(texts, len(values)):
         return None
-    column = measured(name, set(counts), tied[0])
+    notation = tied[0]
+    if tied[:2] == ["month first", "day first"]:
+        notation = ANY_ORDER
+        check_day_order(name, [text for text, found in texts.items() if found[0] != found[1]])
+    column = measured(name, set(counts), notation)
     if column is not None:
         report_notation(column, texts)
     return column
@@ -101,8 +108,8 @@ def report_notation(column: Column, texts: dict[Any, list[Reading]]) -> None:
         )
     elif doubtful:
         warn(
-            f"Column {column.name!r} holds dates that can be read in more than one way. They are "
-            f"read {column.notation}: {doubtful[0]!r} as {column.show(read[doubtful[0]][0][1])}. "
+            f"Column {column.name!r} holds dates that can be read in more than one way. The year "
+            f"is taken to come last: {doubtful[0]!r} as {column.show(read[doubtful[0]][0][1])}. "
             "Convert the column with pandas.to_datetime(..., format=...) to choose."
         )
 
@@ -120,27 +127,22 @@ def report_near_numbers(name: str, values: list[Any]) -> None:
         )
 
 
-def look_alike(names: Iterable[str]) -> list[str]:
-    """The names that differ from another only in case, spaces, width or a final stop."""
-    groups = defaultdict(list)
-    for name in names:
-        plain = unicodedata.normalize("NFKC", name).casefold()
-        groups[re.sub(r"[\s\0\u200b\ufeff]", "", plain).rstrip(".。")].append(name)
-    return [name for group in groups.values() if len(group) > 1 for name in group]
-
-
-def category_column(name: str, names: set[str], n_rows: int) -> Column:
+def category_column(name: str, masses: dict[str, float], n_rows: int) -> Column:
+    """`masses` has the weight of each category, and under "" that of the missing values."""
+    names = sorted(masses.keys() - {""})
     if not names:
         return Column(name, "ignored")
     if len(names) > FEW and len(names) >= 0.95 * n_rows:
         warn(
             f"Column {name!r} has a different value in almost every row, as an ID or free text "
-            f"does ({some(sorted(names)[:2])}, ...), and is ignored. Drop it, or convert it to "
-            "numbers or dates if it holds them."
+            f"does ({some(names[:2])}, ...), and is ignored. Drop an ID, and convert numbers or "
+            "dates. Give free text to a TF-IDF pipeline: make_pipeline(make_column_transformer("
+            f"(TfidfVectorizer(), {name!r}), remainder='passthrough'), ModaBoostClassifier())."
         )
         return Column(name, "ignored")
-    column = Column(name, "category", tuple(sorted(names)))
-    if alike := look_alike(column.categories):
+    usual = int(np.argmax([masses[each] for each in names])) if masses[""] else -1
+    column = Column(name, "category", tuple(names), usual=usual)
+    if alike := [names[k] for same in by_spelling(names).values() if len(same) > 1 for k in same]:
         warn(
             f"Column {name!r} has categories that {ALIKE}: {some(alike)}. "
             "They are kept apart. Spell them alike if they mean the same."

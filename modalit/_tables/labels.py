@@ -1,5 +1,6 @@
 """Labels and sample weights."""
 
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
@@ -8,13 +9,18 @@ from numpy.typing import NDArray
 from sklearn.exceptions import DataConversionWarning
 
 from modalit._base.types import Bools, Floats, Ints
-from modalit._tables.inference import ALIKE, look_alike
+from modalit._tables.categories import ALIKE, by_spelling, exact_number
 from modalit._tables.limits import FEW, MAX_CLASSES, some, warn
 from modalit._tables.mistakes import warn_of_header_label
-from modalit._tables.rows import Cells, array_cells, distinct
-from modalit._tables.values import is_missing
+from modalit._tables.rows import Cells, array_cells, distinct, single_values
+from modalit._tables.values import category_name, is_blank, plain
 
-__all__ = ["encode_known_labels", "read_labels", "read_weights"]
+__all__ = ["check_classes", "count_and_first", "encode_known_labels", "label_cells", "read_labels",
+           "read_weights", "sorted_classes", "used_labels"]  # fmt: skip
+
+
+# What programs write for a missing value. "none" and "unknown" are often true classes.
+NO_LABEL = {"nan", "<na>", "null", "n/a", "#n/a", "\\n", "?", "None", "NaT"}
 
 
 def count_and_first(bad: Bools) -> str:
@@ -48,12 +54,16 @@ def label_cells(y: Any, name: str) -> Cells:
         raise ValueError(
             f"ModaBoostClassifier requires {name} to be passed, but the target y is None."
         )
-    if hasattr(y, "factorize") and not isinstance(y.dtype, np.dtype):  # pandas' own types
+    is_pandas_type = hasattr(y, "factorize") and not isinstance(y.dtype, np.dtype)
+    if is_pandas_type and y.dtype.type not in (list, dict):
         codes, values = y.factorize()
         return Cells(np.asarray(values), codes)
     if hasattr(y, "to_pylist") and hasattr(y, "null_count") and y.null_count:  # Arrow
         y = y.to_pylist()
-    array = y if isinstance(y, np.ma.MaskedArray) else np.asarray(y)
+    try:
+        array = y if isinstance(y, np.ma.MaskedArray) else np.asarray(y)
+    except ValueError:  # some labels are lists, and will be named
+        array = np.fromiter(y, object)
     if isinstance(y, list | tuple) and array.dtype.kind in "SU" and len(set(map(type, y))) > 1:
         array = np.array(y, object)  # or else NaN becomes the class "nan"
     if array.ndim == 2 and array.shape[1] == 1:
@@ -67,7 +77,8 @@ def label_cells(y: Any, name: str) -> Cells:
         )
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported. {name} must hold class labels.")
-    cells = distinct(array_cells(array))
+    with single_values(name):
+        cells = distinct(array_cells(array))
     return (
         cells._replace(values=cells.values.astype(array.dtype))
         if array.dtype.kind in "SU"
@@ -81,8 +92,8 @@ def used_labels(y: Any, counted: Bools, name: str) -> tuple[NDArray[Any], Ints]:
     assert codes is not None
     if len(codes) != len(counted):
         raise ValueError(f"{name} has {len(codes)} labels, but its table has {len(counted)} rows.")
-    if values.dtype == object:
-        missing = np.array([is_missing(value) for value in values], bool)
+    if values.dtype.kind in "OSU":
+        missing = np.array([is_blank(value) for value in values], bool)
         inexact = float | np.floating | Decimal
         numbers = np.array([float(v) if isinstance(v, inexact) else 0 for v in values], float)
     else:
@@ -107,9 +118,47 @@ def used_labels(y: Any, counted: Bools, name: str) -> tuple[NDArray[Any], Ints]:
     return values[used], new_codes[codes]
 
 
+def check_classes(labels: list[Any], place: Callable[[int], str]) -> None:
+    """Raise at a label that means "no label", or respells another. `place` says where one is."""
+    names = [category_name(label) for label in labels]
+    numbers = [exact_number(plain(name)) for name in names]
+    for k, name in enumerate(names):
+        if numbers[k] == -1 and len(names) > 2 and not any(n and n < -1 for n in numbers):
+            cure = "If it is a class, add 1 to every label, or give the classes names."
+        elif (
+            {name, name.lower()} & NO_LABEL
+            or (name == "NA" and not all(map(str.isupper, names)))  # beside "EU", it is a place
+            or (name in ("-", "--") and len(names) > 2 and "+" not in names)
+        ):
+            cure = "If it is a class, give it another name."
+        else:
+            continue
+        raise ValueError(
+            f"y has {some([labels[k]])} in {place(k)}. If it stands for 'no label', drop those "
+            "rows, or mark each as a gap (None or NaN) in a table with labels='votes', which may "
+            f"have a single column. {cure}"
+        )
+    for same in by_spelling(names).values():
+        if len(same) > 1:
+            raise ValueError(
+                f"y has labels that print alike, or {ALIKE}: {some(labels[k] for k in same)}. They "
+                f"are first in {' and '.join(map(place, same[:5]))}. Write them alike, in one "
+                "type, if they mean the same, and otherwise give them names that differ more."
+            )
+
+
 def read_labels(y: Any, weight: Floats) -> tuple[NDArray[Any], Ints]:
     """The sorted classes that have weight, and each row's index among them, or else -1."""
-    classes, codes = used_labels(y, weight > 0, "y")
+    labels, codes = used_labels(y, weight > 0, "y")
+    read = sorted_classes(labels, codes, weight, lambda k: f"row {np.argmax(codes == k)} (from 0)")
+    warn_of_header_label(getattr(y, "name", None), labels, codes)
+    return read
+
+
+def sorted_classes(
+    classes: NDArray[Any], codes: Ints, weight: Floats, place: Callable[[int], str]
+) -> tuple[NDArray[Any], Ints]:
+    """Check that these distinct labels can be classes, and put them and their codes in order."""
     if len(classes) == 1:
         after = "" if weight.all() else " among the rows whose sample_weight is not zero"
         raise ValueError(f"y has only one class{after}, {some(classes.tolist())}. It takes two.")
@@ -124,7 +173,6 @@ def read_labels(y: Any, weight: Floats) -> tuple[NDArray[Any], Ints]:
             "look like IDs or measurements. The fit will be slow, and can learn little from so "
             "few rows a class. Check that y is the right column, or group the rare classes."
         )
-    warn_of_header_label(getattr(y, "name", None), classes, codes)
     if classes.dtype == object:
         types = set(map(type, classes))
         if len(types) == 1 and issubclass(types.pop(), bool | int | float | np.number | np.bool_):
@@ -134,13 +182,8 @@ def read_labels(y: Any, weight: Floats) -> tuple[NDArray[Any], Ints]:
         order = np.argsort(classes)
     except TypeError:  # labels of several types
         order = np.argsort([f"{type(label).__name__} {label}" for label in classes])
-    if alike := look_alike(map(str, classes[order])):
-        if len(set(alike)) < len(alike):
-            raise ValueError(f"y has labels of different types that print alike: {some(alike)}.")
-        warn(
-            f"y has labels that {ALIKE}: {some(alike)}. Each is a class of its own. "
-            "Spell them alike if they mean the same."
-        )
+    shown = list(classes[order]) if classes.dtype.kind in "mM" else classes[order].tolist()
+    check_classes(shown, lambda k: place(order[k]))
     return classes[order], np.append(np.argsort(order), -1)[codes]
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from itertools import islice
+from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
@@ -10,29 +10,28 @@ from numpy.typing import NDArray
 
 from modalit._base.types import Bools, Ints
 from modalit._tables.limits import FEW, some, warn
-from modalit._tables.rows import Cells, Table, distinct, open_table
+from modalit._tables.rows import Cells, Table, as_frame, distinct, open_table
 from modalit._tables.values import NOTATIONS, category_name, read_text
 
-__all__ = [
-    "check_separator",
-    "separator_advice",
-    "warn_if_misaligned",
-    "warn_of_header_label",
-    "warn_of_header_row",
-]
+__all__ = ["check_aligned", "check_separator", "separator_advice", "warn_of_header_label",
+           "warn_of_header_row"]  # fmt: skip
 
 
-def warn_if_misaligned(X: Any, **series: Any) -> None:
-    """Warn of each per-row argument whose pandas index has the table's keys in another order."""
-    for name, values in series.items():
-        if not (hasattr(X, "iloc") and hasattr(values, "iloc")) or len(X) != len(values):
-            continue
-        if not X.index.equals(values.index) and set(X.index) == set(values.index):
-            warn(
-                f"{name} has the same index as its table, but in another order. Rows are paired "
-                f"by position, not by index. Pass {name}.loc[table.index] to pair them by index, "
-                f"or {name}.to_numpy() if the positions are right."
+def check_aligned(**arguments: Any) -> None:
+    """Raise if two arguments with an entry for each row have one index in different orders."""
+    frames = {name: as_frame(v) if has_series(v) else v for name, v in arguments.items()}
+    indexed = [(name, frame.index) for name, frame in frames.items() if hasattr(frame, "iloc")]
+    for (first, keys), (name, its) in combinations(indexed, 2):
+        if len(keys) == len(its) and not keys.equals(its) and set(keys) == set(its):
+            raise ValueError(
+                f"{name} has the same index as {first}, but in another order. Pass "
+                f"{name}.loc[{first}.index] to pair their rows by index, or {name}.to_numpy() to "
+                "pair them by position."
             )
+
+
+def has_series(table: Any) -> bool:
+    return isinstance(table, dict) and any(hasattr(part, "iloc") for part in table.values())
 
 
 SEPARATORS = {";": "semicolons", "\t": "tabs", "|": "bars", ",": "commas", " ": "spaces"}

@@ -5,7 +5,8 @@ any Python object, under names of any type. No library is imported unless the ta
 """
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -16,7 +17,8 @@ from scipy.sparse import issparse
 from modalit._base.types import Ints
 from modalit._tables.limits import MAX_COLUMNS, MAX_DENSE_CELLS
 
-__all__ = ["Cells", "Table", "array_cells", "count_rows", "distinct", "open_table"]
+__all__ = ["Cells", "Table", "array_cells", "as_frame", "count_rows", "distinct", "open_table",
+           "pandas_cells", "single_values"]  # fmt: skip
 
 
 class Cells(NamedTuple):
@@ -49,9 +51,27 @@ def distinct(cells: Cells) -> Cells:
         values = np.unique(cells.values)
         return cells._replace(values=values, codes=np.searchsorted(values, cells.values))
     items = cells.values.tolist()
-    index = {item: code for code, item in enumerate(dict.fromkeys(items))}
+    try:
+        index = {item: code for code, item in enumerate(dict.fromkeys(items))}
+    except TypeError:
+        row = next((i for i, item in enumerate(items) if not isinstance(item, Hashable)), None)
+        if row is None:  # a tuple that holds a list
+            raise
+        raise TypeError(f"row {row} (from 0) has a {type(items[row]).__name__}") from None
     codes = np.fromiter(map(index.__getitem__, items), np.intp, len(items))
     return cells._replace(values=np.fromiter(index, object, len(index)), codes=codes)
+
+
+@contextmanager
+def single_values(column: str) -> Iterator[None]:
+    """Name the column whose cells cannot be compared, as lists and dictionaries cannot."""
+    try:
+        yield
+    except (TypeError, NotImplementedError, OverflowError) as error:
+        raise TypeError(
+            f"{column} must hold one number, text or date in each cell, but {error}. "
+            "Split it into several columns, or keep one value a cell."
+        ) from error
 
 
 def array_cells(values: NDArray[Any]) -> Cells:
@@ -66,7 +86,8 @@ def open_array(X: Any) -> Table:
     try:
         array = X if isinstance(X, np.ma.MaskedArray) else np.asarray(X)
     except ValueError as error:
-        raise ValueError("Every row of X must have the same number of single values.") from error
+        if (array := np.array(X, object)).ndim != 2:  # else a cell is a list, and will be named
+            raise ValueError("Every row of X must have the same number of values.") from error
     if array.dtype.kind in "SUm" and not isinstance(X, np.ndarray):
         array = np.array(X, object)  # or else the numbers beside a text become text
     if (fields := array.dtype.names) and array.ndim == 1:
@@ -105,6 +126,8 @@ def pandas_cells(series: Any) -> Cells:
         return Cells(np.asarray(dtype.categories), series.array.codes, categorical=True)
     if dtype.name.startswith(("dictionary", "null")):
         return Cells(np.fromiter(series, object, len(series)), categorical=True)
+    if dtype.type in (list, dict):  # Arrow's nested types
+        return Cells(np.fromiter(series, object, len(series)))
     if getattr(dtype, "tz", None) is not None:
         return Cells(series.dt.tz_convert(None).to_numpy(), zoned=True)
     if dtype.kind == "f":
@@ -151,16 +174,23 @@ def open_narwhals(X: Any) -> Table:
     return Table(frame.shape, names or keys, lambda j: narwhals_cells(frame.get_column(keys[j])))
 
 
+def as_frame(X: Any) -> Any:
+    """A dictionary of columns, or a list of dictionaries, as a frame. Anything else as it is."""
+    is_records = isinstance(X, list) and X and isinstance(X[0], Mapping)
+    if issparse(X) or not (isinstance(X, Mapping) or is_records):
+        return X
+    import pandas as pd
+
+    return pd.DataFrame(X)
+
+
 def open_table(X: Any) -> Table:
     """Look at a table's shape and names. Raises if it is no table."""
+    X = as_frame(X)
     if isinstance(X, np.ndarray):
         table = open_array(X)
     elif issparse(X):
         table = open_sparse(X)
-    elif isinstance(X, Mapping) or (isinstance(X, list) and X and isinstance(X[0], Mapping)):
-        import pandas as pd
-
-        table = open_pandas(pd.DataFrame(X))
     elif isinstance(X, getattr(sys.modules.get("pandas"), "DataFrame", ())):
         table = open_pandas(X)
     else:

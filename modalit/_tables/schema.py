@@ -1,8 +1,8 @@
 """What the columns of a table are, and how they become numbers."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,10 +11,11 @@ import numpy as np
 
 from modalit._base.types import Floats, Matrix
 from modalit._tables.column import Column
+from modalit._tables.counters import without_ids
 from modalit._tables.inference import infer_column
 from modalit._tables.limits import some, warn
 from modalit._tables.mistakes import separator_advice, warn_of_header_row
-from modalit._tables.rows import Table, open_table
+from modalit._tables.rows import Table, open_table, single_values
 
 __all__ = ["Column", "Schema"]
 
@@ -38,18 +39,6 @@ def numbered(n_columns: int) -> list[str]:
     return [str(j) for j in range(n_columns)]
 
 
-@contextmanager
-def single_values(name: str) -> Iterator[None]:
-    """Name the column whose cells cannot be compared, as lists and dictionaries cannot."""
-    try:
-        yield
-    except (TypeError, NotImplementedError, OverflowError) as error:
-        raise TypeError(
-            f"Column {name!r} must hold one number, text or date in each cell ({error}). "
-            "Split it into several columns, or drop it."
-        ) from error
-
-
 @dataclass(frozen=True)
 class Schema:
     """The columns seen in training. `named` says whether the table gave their names."""
@@ -67,18 +56,18 @@ class Schema:
         table = open_table(X)
         named = table.names not in (None, numbered(table.shape[1]))
         names = [f"x{j}" for j in range(table.shape[1])]
+        rows = slice(None) if weight is None or weight.all() else weight > 0
         if table.names is None and table.numbers is not None:
-            return cls(tuple(map(Column, names)))
+            return cls(without_ids(list(map(Column, names)), table, rows))
         if table.names and len(table.names) == 1 and (advice := separator_advice(table.names[0])):
             warn(f"X has a single column, named {some(table.names)}. {advice}")
-        rows = slice(None) if weight is None or weight.all() else weight > 0
         with suppress(TypeError):  # cells that cannot be compared get their error below
             warn_of_header_row(table, rows)
-        columns = []
+        columns, weight = [], None if weight is None else weight[rows]
         for j, name in enumerate(unique_names(table.names or []) if named else names):
-            with single_values(name):
-                columns.append(infer_column(name, table.cells(j), rows))
-        return cls(tuple(columns), named)
+            with single_values(f"Column {name!r}"):
+                columns.append(infer_column(name, table.cells(j), rows, weight))
+        return cls(without_ids(columns, table, rows), named)
 
     def encode(self, X: Any) -> Matrix:
         """One number per cell, NaN where it is missing. May return `X` itself: do not write."""
@@ -87,11 +76,12 @@ class Schema:
         if table.numbers is not None and self._all_numbers:
             array = table.numbers()
             array = array if places is None else array[:, places]
-            return np.ascontiguousarray(array, np.float32 if array.dtype == np.float32 else float)
+            array = np.ascontiguousarray(array, np.float32 if array.dtype == np.float32 else float)
+            return np.where(self._ignored, np.nan, array) if any(self._ignored) else array
         parts = {}
         for j, column in enumerate(self.columns):
             if column.kind != "ignored":
-                with single_values(column.name):
+                with single_values(f"Column {column.name!r}"):
                     parts[j] = column._encode(table.cells(j if places is None else places[j]))
         measured = {part.dtype for j, part in parts.items() if self.columns[j].kind != "category"}
         single = measured == {np.dtype(np.float32)}  # which holds every category's code exactly
@@ -106,7 +96,11 @@ class Schema:
 
     @cached_property
     def _all_numbers(self) -> bool:
-        return all(column.kind in ("number", "boolean") for column in self.columns)
+        return all(column.kind in ("number", "boolean", "ignored") for column in self.columns)
+
+    @cached_property
+    def _ignored(self) -> list[bool]:
+        return [column.kind == "ignored" for column in self.columns]
 
     def _places(self, table: Table) -> Sequence[int] | None:
         """Where the table has each column, or None if it has just those, in order."""

@@ -95,7 +95,7 @@ class SparseSchema(Schema):
     named: bool = field(default=False, init=False, repr=False)
     width: int = field(kw_only=True)
 
-    _all_numbers = True
+    _all_numbers, _ignored = True, [False]
 
     def __post_init__(self) -> None:
         if not 0 < self.width <= MAX_COLUMNS:

@@ -18,10 +18,14 @@ from numpy.typing import NDArray
 from modalit._base.types import Floats
 
 __all__ = [
+    "ANY_ORDER",
+    "BLANKS",
     "NOTATIONS",
     "Reading",
     "category_name",
+    "is_blank",
     "is_missing",
+    "plain",
     "read_text",
     "read_value",
     "seconds",
@@ -31,6 +35,7 @@ __all__ = [
 Reading = tuple[str, float]  # a kind, and the encoded value
 
 NOTATIONS = ("1,234.5", "1.234,5", "month first", "day first", "year first", "h:mm:ss")
+ANY_ORDER = "any order"  # of dates in training that did not show whether the day comes first
 GAPS = {"", "?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "\\n",
         "none", "missing", "unknown", "#n/a", "#div/0!", "#value!", "#ref!", "#num!"}  # fmt: skip
 
@@ -129,6 +134,10 @@ def parse_date(text: str, notation: str) -> Reading | None:
 
 
 def read_text(text: str, notation: str) -> Reading:
+    if notation == ANY_ORDER:
+        readings = {read_text(text, order) for order in ("month first", "day first")}
+        dates = {reading for reading in readings if reading[0] != "text"}
+        return dates.pop() if len(dates) == 1 else read_text(text, "" if dates else "year first")
     text = " ".join((text if text.isascii() else text.translate(PLAIN)).lower().split())
     if text in GAPS:
         return "missing", np.nan
@@ -153,6 +162,10 @@ def seconds(values: NDArray[Any]) -> Floats:
 def is_missing(value: Any) -> bool:
     """None, pandas' NA, and whatever differs from itself, as NaN and NaT do."""
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
+def is_blank(value: Any) -> bool:
+    return not value.strip() if isinstance(value, str | bytes) else is_missing(value)
 
 
 def read_value(value: Any, notation: str) -> Reading:
@@ -188,3 +201,14 @@ def category_name(value: Any) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value.astype("M8[us]").item() if isinstance(value, np.datetime64) else value)
+
+
+BLANKS = "\0\t-\r\x1c- \x85\xa0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff"
+
+
+def plain(name: str) -> str:
+    """What is left of a name without case, spaces, width, a final stop or a whole number's ".0"."""
+    name = re.sub("[\uff01-\uffee]", lambda wide: unicodedata.normalize("NFKC", wide[0]), name)
+    name = unicodedata.normalize("NFC", name).replace("İ", "i").casefold()
+    name = re.sub(f"[{BLANKS}]", "", name).rstrip(".。")
+    return re.sub(r"^(-?[0-9]+)\.0+$", r"\1", name)
