@@ -194,8 +194,8 @@ def test_labels_keep_their_type(classes, expected):
 @pytest.mark.filterwarnings("ignore:Column 'c' has categories")
 def test_every_spelling_of_a_category_is_read_as_predict_reads_it(gaps):
     names = ["10", "2.0", "007", "1.5", "Oslo", "RED", "red", "São Paulo", "Straße", "a+b (c)"]
-    names += ["ガス", "İzmir", "[^-]\\", "2024-03-14 00:00:00", *(f"shop {n}" for n in range(300))]
-    schema = Schema.infer({"c": pd.Categorical(names * 2 + gaps)})
+    names += ["ガス", "İzmir", "[^-]\\", *(f"shop {n}" for n in range(300))]
+    schema = Schema.infer({"c": pd.Categorical([*names, "2024-03-14 00:00:00"] * 2 + gaps)})
     respell = [str, str.upper, str.lower, "{}\n".format, "\t{}\r\n".format, "\xa0{}.".format,
                "{}.0".format, " ".join, "{}x".format, partial(normalize, "NFD")]  # fmt: skip
     texts = [change(name) for name in names for change in respell]

@@ -35,6 +35,8 @@ def other_forms() -> dict[str, str]:
 def letter(char: str) -> str:
     """A character in any width, with its accent joined or apart."""
     whole = f"[{re.escape(char)}{other_forms().get(char, '')}]"
+    if char == "i":
+        return whole + "\u0307?"
     parts = unicodedata.normalize("NFD", char)
     return whole if parts == char else f"(?:{whole}|{''.join(map(letter, parts))})"
 

@@ -77,10 +77,10 @@ def pivot_votes(
     if len(annotators) <= MOST_DENSE:
         frame = pd.DataFrame(values[votes.toarray()])
     else:
-        kind, arrays = pd.SparseDtype(values.dtype, np.nan), {}
-        for j, coded in pd.DataFrame.sparse.from_spmatrix(votes.astype(float)).items():
-            arrays[j] = coded.array.astype(kind)  # SciPy holds numbers only, so labels go in now
-            arrays[j].sp_values[:] = values[coded.array.sp_values.astype(int)]
+        arrays = {}  # SciPy holds only numbers, so the labels replace their codes afterwards
+        for j, coded in pd.DataFrame.sparse.from_spmatrix(votes).items():
+            arrays[j] = array = coded.array.astype(pd.SparseDtype(values.dtype, 0))
+            array.fill_value, array.sp_values[:] = np.nan, values[coded.array.sp_values]
         frame = pd.DataFrame(arrays, copy=False)
     frame.index = pd.Index(list(items), name=item, tupleize_cols=False)
     frame.columns = pd.Index(list(annotators), name=annotator, tupleize_cols=False)

@@ -209,6 +209,6 @@ BLANKS = "\0\t-\r\x1c- \x85\xa0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000
 def plain(name: str) -> str:
     """What is left of a name without case, spaces, width, a final stop or a whole number's ".0"."""
     name = re.sub("[\uff01-\uffee]", lambda wide: unicodedata.normalize("NFKC", wide[0]), name)
-    name = unicodedata.normalize("NFC", name).replace("İ", "i").casefold()
+    name = unicodedata.normalize("NFC", name).casefold().replace("i\u0307", "i")  # Turkish İ
     name = re.sub(f"[{BLANKS}]", "", name).rstrip(".。")
     return re.sub(r"^(-?[0-9]+)\.0+$", r"\1", name)
