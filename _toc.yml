@@ -14,7 +14,6 @@ parts:
       - file: book/losses/links
       - file: book/losses/asymmetry
       - file: book/losses/paradox
-      - file: book/losses/custom
   - caption: "The paper: boosting"
     chapters:
       - file: book/boosting/modaboost
@@ -35,7 +34,6 @@ parts:
   - caption: Many classes
     chapters:
       - file: book/classes/simplex
-      - file: book/classes/theorem
       - file: book/classes/trees
       - file: book/classes/steps
   - caption: Wrong labels

@@ -1,6 +1,6 @@
 """Four kinds of label noise, and a search for samples on which noise defeats a classifier.
 
-From the chapter book/models/nemeses.md (fingerprint 1d487add).
+From the chapter book/models/nemeses.md (fingerprint 7e7bbc2a).
 """
 
 import warnings
@@ -10,14 +10,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import get_config
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import get_tags
-from sklearn.utils.validation import has_fit_parameter
 
+from modalit._base.classifiers import seeded, weight_argument
 from modalit._base.types import Bools, Floats, Ints
-from modalit._tables.labels import read_labels
+from modalit._tables.relabel import as_numbers, check_rate, class_codes, relabel
 
 __all__ = [
     "SearchResult",
@@ -32,45 +31,10 @@ __all__ = [
 _Seed = int | np.random.Generator | None
 
 
-def _codes(y: Any) -> Ints:
-    """Each label's place among the sorted classes."""
-    if isinstance(y, str | dict | set) or not hasattr(y, "__len__") or not len(y):
-        raise ValueError("y must be a list, array or series with one label a row, and not empty.")
-    return read_labels(y, np.ones(len(y)))[1]
-
-
-def _numbers(name: str, values: Any, cure: str, *shapes: tuple[int, ...]) -> Floats:
-    """The values as floats, if they have one of these shapes and none is missing."""
-    try:
-        array = np.asarray(values, float)
-    except (TypeError, ValueError):
-        array = np.array(np.nan)
-    if array.shape not in shapes or np.isnan(array).any():
-        raise ValueError(f"{name} must be {cure}, with nothing missing.")
-    return array
-
-
-def _check_rate(rate: Any) -> None:
-    if not (isinstance(rate, Real) and 0 <= float(rate) <= 1):
-        raise ValueError(f"rate must be a share from 0 to 1, such as 0.2, not {rate!r}.")
-
-
-def _relabel(y: Any, old: Ints, new: Ints) -> Any:
-    """A copy of `y` in which each changed row borrows the label of a row of its new class."""
-    rows = np.where(new == old, np.arange(len(old)), np.unique(old, return_index=True)[1][new])
-    if hasattr(y, "iloc"):  # pandas
-        return y.iloc[rows].set_axis(y.index)
-    if hasattr(y, "to_pylist"):  # Arrow
-        return y.take(rows)
-    if hasattr(y, "shape"):  # NumPy and Polars
-        return y[rows]
-    return (tuple if isinstance(y, tuple) else list)(y[row] for row in rows)
-
-
 def _flip(y: Any, codes: Ints, flipped: Bools, rng: np.random.Generator) -> Any:
     """Give each flipped row one of the other classes, all being equally likely."""
     n_classes = codes.max() + 1
-    return _relabel(y, codes, (codes + flipped * rng.integers(1, n_classes, len(y))) % n_classes)
+    return relabel(y, codes, (codes + flipped * rng.integers(1, n_classes, len(y))) % n_classes)
 
 
 def uniform_noise(y: Any, rate: float, *, random_state: _Seed = None) -> Any:
@@ -96,8 +60,8 @@ def uniform_noise(y: Any, rate: float, *, random_state: _Seed = None) -> Any:
     >>> nemeses.uniform_noise(["cat", "dog", "cat", "cat", "dog"], 0.2, random_state=0)
     ['cat', 'dog', 'dog', 'dog', 'dog']
     """
-    _check_rate(rate)
-    codes, rng = _codes(y), np.random.default_rng(random_state)
+    check_rate(rate)
+    codes, rng = class_codes(y), np.random.default_rng(random_state)
     return _flip(y, codes, rng.random(len(codes)) < rate, rng)
 
 
@@ -117,8 +81,8 @@ def massart_noise(y: Any, rates: ArrayLike, *, random_state: _Seed = None) -> An
     >>> nemeses.massart_noise([0, 0, 1, 1], [0, 0.4, 0, 0.4], random_state=0)
     [0, 1, 1, 0]
     """
-    codes, rng = _codes(y), np.random.default_rng(random_state)
-    rates = _numbers("rates", rates, f"{len(codes):,} numbers, one for each label", codes.shape)
+    codes, rng = class_codes(y), np.random.default_rng(random_state)
+    rates = as_numbers("rates", rates, f"{len(codes):,} numbers, one for each label", codes.shape)
     if not ((rates >= 0) & (rates < 0.5)).all():
         raise ValueError(
             f"rates must be at least 0 and below 0.5, but run from {rates.min():g} to "
@@ -145,10 +109,10 @@ def class_conditional_noise(y: Any, rates: ArrayLike, *, random_state: _Seed = N
     >>> nemeses.class_conditional_noise([0, 0, 0, 1, 1, 1], (0, 0.5), random_state=0)
     [0, 0, 0, 0, 1, 1]
     """
-    codes, rng = _codes(y), np.random.default_rng(random_state)
+    codes, rng = class_codes(y), np.random.default_rng(random_state)
     n = int(codes.max()) + 1
     cure = f"{'a pair or ' * (n == 2)}a {n} × {n} matrix, since y has {n} classes"
-    matrix = _numbers("rates", rates, cure, (n, n), *[(2,)] * (n == 2))
+    matrix = as_numbers("rates", rates, cure, (n, n), *[(2,)] * (n == 2))
     if matrix.ndim == 1:
         matrix = np.array([[1 - matrix[0], matrix[0]], [matrix[1], 1 - matrix[1]]])
     if (matrix < 0).any() or not np.allclose(matrix.sum(axis=1), 1, rtol=0, atol=1e-6):
@@ -156,7 +120,7 @@ def class_conditional_noise(y: Any, rates: ArrayLike, *, random_state: _Seed = N
     seen = np.empty_like(codes)
     for true, row in enumerate(matrix):
         seen[codes == true] = rng.choice(n, np.sum(codes == true), p=row / row.sum())
-    return _relabel(y, codes, seen)
+    return relabel(y, codes, seen)
 
 
 def adversarial_noise(
@@ -180,10 +144,10 @@ def adversarial_noise(
     >>> nemeses.adversarial_noise([0, 0, 1, 1], 0.25, priority=[2.5, 0.1, 0.3, 4.0])
     [0, 0, 1, 0]
     """
-    _check_rate(rate)
-    codes, rng = _codes(y), np.random.default_rng(random_state)
+    check_rate(rate)
+    codes, rng = class_codes(y), np.random.default_rng(random_state)
     m = len(codes)
-    priority = _numbers("priority", priority, f"{m:,} numbers, one for each label", (m,))
+    priority = as_numbers("priority", priority, f"{m:,} numbers, one for each label", (m,))
     rank = np.lexsort((rng.random(m), -priority)).argsort()
     return _flip(y, codes, rank < int(round(rate * m, 6)), rng)
 
@@ -237,31 +201,6 @@ class SearchResult:
         )
 
 
-def _weight_argument(classifier: Any) -> str:
-    """The name under which `fit` takes weights. A pipeline hands them to its last step."""
-    if hasattr(classifier, "steps") and not get_config()["enable_metadata_routing"]:
-        name, last = classifier.steps[-1]
-        return f"{name}__{_weight_argument(last)}"
-    if not any(has_fit_parameter(classifier, n) for n in ("sample_weight", "params", "fit_params")):
-        raise ValueError(
-            f"{type(classifier).__name__}.fit takes no sample_weight, and the search needs it to "
-            "state the noise. Choose a classifier that takes weights."
-        )
-    return "sample_weight"
-
-
-def _seeded(classifier: Any, rng: np.random.Generator) -> Any:
-    """A copy that fits the same way every time, so that a lucky fit is not taken for a nemesis."""
-    if not (isinstance(classifier, BaseEstimator) and is_classifier(classifier)):
-        raise ValueError(
-            "classifier must be a scikit-learn classifier such as LogisticRegression(), "
-            f"not {classifier!r}."
-        )
-    seed, options = int(rng.integers(2**31)), classifier.get_params()
-    unset = [name for name in options if name.endswith("random_state") and options[name] is None]
-    return clone(classifier).set_params(**dict.fromkeys(unset, seed))
-
-
 def _check_search(noise: Any, **counts: tuple[Any, int]) -> None:
     if not (isinstance(noise, Real) and 0 < float(noise) < 0.5):
         raise ValueError(f"noise must be a flip rate above 0 and below 0.5, not {noise!r}.")
@@ -273,7 +212,7 @@ def _check_search(noise: Any, **counts: tuple[Any, int]) -> None:
 def _error(classifier: Any, seen: _Points, clean: _Points) -> float:
     """Fit a copy to the sample that is seen, and weigh its mistakes on the clean one."""
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        fitted = clone(classifier).fit(*seen[:2], **{_weight_argument(classifier): seen[2]})
+        fitted = clone(classifier).fit(*seen[:2], **{weight_argument(classifier): seen[2]})
     X, y, weight = clean
     return float(np.average(fitted.predict(X) != y, weights=weight))
 
@@ -335,7 +274,7 @@ def find_nemesis(
     """
     _check_search(noise, n_points=(n_points, 2), n_features=(n_features, 1), n_trials=(n_trials, 1))
     rng = np.random.default_rng(random_state)
-    classifier = _seeded(classifier, rng)
+    classifier = seeded(classifier, rng)
     signed = not get_tags(classifier).input_tags.positive_only
     best: _Points = np.empty((0, n_features)), np.empty(0, int), np.empty(0)
     worst_error, n_withstood = 0.0, 0

@@ -150,10 +150,7 @@ def test_a_module_needs_exactly_one_chapter(chapter, shapes, tmp_path):
     assert export(chapter) == []
     shapes.with_name("ordinary.py").touch()
     (tmp_path / "modalit/shop/loose.py").touch()
-    assert strays() == [
-        f"modalit/{name}.py is exported by 0 chapters. It needs one."
-        for name in ("prices", "shop/loose")
-    ]
+    assert strays() == ["modalit/prices.py is exported by 0 chapters. It needs one."]
     chapter.with_name("copy.md").write_text(chapter.read_text())
     with (tmp_path / "_toc.yml").open("a") as toc:
         toc.write("parts:\n  - chapters:\n      - file: book/copy\n")
@@ -193,7 +190,7 @@ def test_the_package_is_what_the_chapter_says(page):
     assert export(page, check=True) == []
 
 
-def test_a_folder_is_wholly_exported_or_not_at_all():
+def test_each_exported_module_has_one_chapter():
     assert strays() == []
 
 

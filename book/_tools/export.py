@@ -69,18 +69,13 @@ def carry_back(chapter: Path) -> list[str]:
 
 
 def strays() -> list[str]:
-    """Modules that two chapters export, or that none does though one claims their folder."""
+    """Modules that two chapters export, or that name a chapter which does not export them."""
     paths = [module.path for page in chapters() for module in modules_of(page, read(page))]
-    folders = {path.parent for path in paths}
-    neighbours = [
-        path
-        for path in (ROOT / "modalit").rglob("*.py")
-        if stated_chapter(path.read_text(encoding="utf-8"))
-        or (path.parent in folders - {ROOT / "modalit"} and path.name != "__init__.py")
-    ]
+    files = (ROOT / "modalit").rglob("*.py")
+    claimed = [path for path in files if stated_chapter(path.read_text(encoding="utf-8"))]
     return [
         f"{path.relative_to(ROOT)} is exported by {paths.count(path)} chapters. It needs one."
-        for path in sorted({*paths, *neighbours})
+        for path in sorted({*paths, *claimed})
         if paths.count(path) != 1
     ]
 

@@ -1,6 +1,6 @@
 """A loss and the labels of many classes: the risk that one joint booster lowers.
 
-From the chapter book/classes/theorem.md (fingerprint e944bea9).
+From the chapter book/classes/simplex.md (fingerprint e944bea9).
 """
 
 from typing import Any

@@ -1,7 +1,4 @@
-"""A score for every class on every training row, and the sums that the booster takes over them.
-
-From the chapter book/classes/theorem.md (fingerprint 255921c1).
-"""
+"""A score for every class on every training row, and the sums that the booster takes over them."""
 
 from collections.abc import Callable, Iterable
 from functools import partial

@@ -1,7 +1,4 @@
-"""A loss of the user's own.
-
-From the chapter book/losses/custom.md (fingerprint b4e3710b).
-"""
+"""A loss of the user's own."""
 
 import math
 from typing import Any, Self
@@ -24,7 +21,8 @@ class ProperLoss(Loss):
 
     The constructor checks the loss numerically, at high precision, and derives its link, κ and
     surrogate. `report` says which of these SymPy can also prove. The loss never changes, and
-    can be pickled, cloned, shared between threads and saved with a model.
+    can be pickled, cloned, shared between threads and saved with a model. See
+    :doc:`/book/losses/asymmetry`.
 
     Parameters
     ----------

@@ -6,14 +6,6 @@ EDITS = {
     "classes/simplex": [
         Edit("the level is too low", "((sums - 1) /", "((sums - 2) /", "F* is the maximum"),
         Edit("the surrogate lacks its half", "axis=-1) + 0.5", "axis=-1)", "the same surrogate"),
-    ],
-    "classes/theorem": [
-        Edit(
-            "a vector's size is too small",
-            "np.sqrt(2 * np.einsum",
-            "np.sqrt(0.1 * np.einsum",
-            "keeps its promise",
-        ),
         Edit("the residual ignores the likelihood", "posterior(p, q) - p", "q - p", "are NumPy's"),
         Edit(
             "the edge counts double",

@@ -145,8 +145,6 @@ EDITS = {
     "classes/simplex": [
         Edit("the Bayes risk is doubled", "(u.dot(u) - 1) / 2", "(u.dot(u) - 1)",
              "the regret is the gap"),
-    ],
-    "classes/theorem": [
         Edit("the conjugate is doubled", "conjugate = sp.log(", "conjugate = 2 * sp.log(",
              "the row sum is ½ less a square"),
         Edit("a weight is half a length", "axis=1) / 2**0.5\n", "axis=1) / 2\n",
