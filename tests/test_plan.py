@@ -66,7 +66,7 @@ FORESTS = "greedy forest, randomised forest"
 @pytest.mark.parametrize(
     ("case", "members"),
     [
-        ({}, f"{FORESTS}, linear, bumps, neighbours"),
+        ({}, f"{FORESTS}, linear, bumps"),
         ({"m": 15}, "forest"),
         ({"m": 50_000}, f"{FORESTS}, linear"),
         ({"X": WIDE}, "linear, forest"),

@@ -40,7 +40,6 @@ def default_members(m: int, width: int, stop_early: bool) -> dict[str, Booster]:
         "deep": ("forest", Booster(deep, size.forest_rounds, 0.2)),
         "linear": ("linear", Booster(Linear(), None if stop_early else 6)),
         "bumps": ("bumps", Booster(Bumps())),
-        "neighbours": ("neighbours", Booster(Neighbors())),
     }
     return dict(candidates[key] for key in size.members.split())
 
@@ -59,13 +58,11 @@ def joint_members(m: int, width: int, n_classes: int, stop_early: bool) -> dict[
         "forest": (greedy, 250, 250, 0.1),
         "linear": (Linear(), 14, 6, None),
         "bumps": (Bumps(), 16 if m >= 5000 else 24, 6, None),
-        "neighbours": (Neighbors(), 14, 5, None),
     }
-    names = [*members, *["neighbours"] * ("bumps" in members)]
     return {
         name: Booster(architecture, most if stop_early else fixed, rate)
         for name, (architecture, most, fixed, rate) in tuned.items()
-        if name in names
+        if name in members
     }
 
 

@@ -15,10 +15,9 @@ class Size(NamedTuple):
 
 
 SIZES = (
-    Size(0, 5, False, "greedy random linear bumps neighbours", 300, (64, 64)),
-    Size(1_000, 5, False, "greedy random linear bumps neighbours", 300, (64, 255)),
-    Size(5_000, 5, False, "greedy random linear bumps neighbours", 1000, (64, 255)),
-    Size(10_000, 5, False, "greedy random linear bumps", 1000, (64, 255)),
+    Size(0, 5, False, "greedy random linear bumps", 300, (64, 64)),
+    Size(1_000, 5, False, "greedy random linear bumps", 300, (64, 255)),
+    Size(5_000, 5, False, "greedy random linear bumps", 1000, (64, 255)),
     Size(20_000, 3, True, "greedy random linear bumps", 1000, (255, 255)),
     Size(40_000, 3, True, "greedy random linear", 1000, (255, 255)),
     Size(200_000, 2, True, "deep linear", 250, (255, 255)),

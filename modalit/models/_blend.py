@@ -1,6 +1,6 @@
 """Several architectures as one.
 
-From the chapter book/practice/blend.md (fingerprint fb4045fc).
+From the chapter book/practice/blend.md (fingerprint 1e138999).
 """
 
 from collections.abc import Sequence
@@ -21,8 +21,8 @@ class Blend(BaseEstimator):
     Parameters
     ----------
     members : list of architectures or their names, optional
-        By default two forests, a linear separator, a sum of Gaussian bumps and nearest
-        neighbours. A large table gets only the members that it can afford.
+        By default two forests, a linear separator and a sum of Gaussian bumps. A large table
+        gets only the members that it can afford.
 
     Examples
     --------
