@@ -70,7 +70,7 @@ def test_stages_and_explanations_end_at_the_score(data):
 def test_noise_changes_the_reading_of_the_score_and_not_the_score():
     X, y = rings(300, 0, flipped=0.2)
     corrected = fit(X, y, noise="estimate")
-    seen = class_probabilities(corrected.model_.loss, corrected.raw_score(X))
+    seen = class_probabilities(corrected.model_.loss, corrected.model_.raw_score(X))
     np.testing.assert_array_equal(seen, fit(X, y).predict_proba(X))
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from joblib import parallel_config
+from scipy.special import expit, softmax
 from sklearn.datasets import load_wine, make_classification
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
@@ -35,6 +36,33 @@ def test_the_certificate_covers_every_row_after_early_stopping():
     clf = ModaBoostClassifier("forest", random_state=0).fit(X, y)
     assert clf.certificate_.stopped == "validation"
     assert clf.certificate_.risk[-1] == pytest.approx(log_loss(y, clf.predict_proba(X)))
+
+
+@pytest.mark.parametrize(
+    ("options", "inverse_link"),
+    [
+        ({}, expit),
+        ({"noise": (0.2, 0.2)}, expit),
+        ({"noise": (0.2, "estimate")}, expit),
+        ({"noise": (0.1, 0.3), "model": "auto"}, expit),
+        ({"noise": (0.1, 0.3), "loss": "square"}, lambda H: (1 + H) / 2),
+        ({"class_weight": {0: 3}}, expit),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:An estimated flip rate")
+def test_the_raw_score_is_the_score_behind_the_probabilities(options, inverse_link):
+    clf = ModaBoostClassifier(**{"model": "forest", "n_rounds": 5} | options).fit(X, y)
+    found = [clf.raw_score(X), *clf.staged_raw_score(X)]
+    wanted = [clf.predict_proba(X), *clf.staged_predict_proba(X)]
+    np.testing.assert_allclose(inverse_link(np.array(found)), np.array(wanted)[..., 1], atol=1e-9)
+
+
+@pytest.mark.parametrize("multiclass", ["ovr", "joint"])
+def test_the_raw_scores_of_three_classes_are_corrected_too(multiclass):
+    clf = ModaBoostClassifier("linear", noise=0.7 * np.eye(3) + 0.1, multiclass=multiclass)
+    H = clf.fit(X, y + (X[:, 0] > 1)).raw_score(X)
+    p = softmax(H, axis=1) if multiclass == "joint" else expit(H)
+    np.testing.assert_allclose(p, clf.predict_proba(X), atol=1e-9)
 
 
 def test_the_folds_of_a_large_table_hold_out_a_rare_class_too():

@@ -196,7 +196,7 @@ def test_another_link_scales_a_rows_values_by_one_factor():
     X, y = mixed()
     clf = fit("forest", X, y, loss=ProperLoss.from_bayes_risk(2 * sp.sqrt(U * (1 - U))))
     of_score = by_brute_force(clf, X[5:25], X[:5])
-    H, base = clf.raw_score(X[5:25]), of_score[:, -1]
+    H, base = clf.model_.raw_score(X[5:25]), of_score[:, -1]
     chord = 2 * (np.arcsinh(H / 2) - np.arcsinh(base / 2)) / (H - base)
     parts = clf.contributions(X[5:25], background=X[:5])
     np.testing.assert_allclose(parts[:, :-1], chord[:, None] * of_score[:, :-1], atol=1e-4)

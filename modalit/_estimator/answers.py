@@ -21,6 +21,18 @@ class Answers:
     labels: str
     n_jobs: int | None
 
+    def _walk(self, X: Any) -> Floats:
+        if not hasattr(self, "_fitted"):  # this check, and counting cores, outlast one row's walk
+            check_is_fitted(self)
+        model = self._fitted.model
+        rows = model.schema.encode(X)
+        return model.walk(rows, count_threads(self.n_jobs) if len(rows) > 16 else 1)
+
+    def _stages(self, X: Any) -> Iterator[Floats]:
+        check_is_fitted(self)
+        model = self._fitted.model
+        return model.stages(model.schema.encode(X))
+
     def _decision(self, proba: Floats) -> Floats:
         logs = np.log(np.maximum(proba, 1e-300))
         return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
@@ -65,7 +77,7 @@ class Answers:
         >>> clf.predict_proba([[0]]).round(2).tolist()
         [[0.75, 0.25]]
         """
-        H = self.raw_score(X)
+        H = self._walk(X)
         return self._fitted.probabilities(H)
 
     def decision_function(self, X: Any) -> Floats:
@@ -87,8 +99,10 @@ class Answers:
         return self._decision(self.predict_proba(X))
 
     def raw_score(self, X: Any) -> Floats:
-        """The boosted sum H, before the link and any correction for noise.
+        """The score behind `predict_proba`, which the loss's inverse link turns into it.
 
+        It is the boosted sum H, unless flips were undone or classes weighted after boosting.
+        `model_.raw_score` is always the model's own score, before either.
         See :doc:`/book/boosting/modaboost`.
 
         Returns
@@ -102,11 +116,8 @@ class Answers:
         >>> clf.raw_score([[0]]).round(2).tolist()  # 2p - 1, under this loss
         [-0.5]
         """
-        if not hasattr(self, "_fitted"):  # this check, and counting cores, outlast one row's walk
-            check_is_fitted(self)
-        model = self._fitted.model
-        rows = model.schema.encode(X)
-        return model.walk(rows, count_threads(self.n_jobs) if len(rows) > 16 else 1)
+        H = self._walk(X)
+        return self._fitted.raw_score(H)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows that `predict` gets right.
@@ -149,9 +160,8 @@ class Answers:
         >>> [round(float(H[0]), 2) for H in clf.staged_raw_score([[0]])][:2]
         [-0.41, -1.1]
         """
-        check_is_fitted(self)
-        model = self._fitted.model
-        return model.stages(model.schema.encode(X))
+        stages = self._stages(X)
+        return map(self._fitted.raw_score, stages)
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         """`predict_proba` after each round.
@@ -169,7 +179,7 @@ class Answers:
         >>> next(clf.staged_predict_proba([[0]])).round(2).tolist()  # the base rate
         [[0.6, 0.4]]
         """
-        stages = self.staged_raw_score(X)
+        stages = self._stages(X)
         return map(self._fitted.probabilities, stages)
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:

@@ -69,7 +69,8 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
     Attributes
     ----------
     model_ : Model
-        The fitted model in its architecture's own form. It prints, draws and explains a score.
+        The fitted model in its architecture's own form. It prints, draws and explains its own
+        score, which `raw_score` then corrects for any flips left in it and for `class_weight`.
     certificate_ : certificate
         What Theorem 1 promised of each round, and what the round delivered. With several
         boosters inside, `certificate_.parts` has one for each class or member.
@@ -151,7 +152,7 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
 
         With `source`, `verified`, votes, candidates or partly known `noise`, the unknown flip
         rates are estimated and the model learns the true class, as
-        :doc:`/book/practice/classifier` explains. Then `raw_score` refers to the true class too.
+        :doc:`/book/practice/classifier` explains.
 
         Parameters
         ----------

@@ -8,7 +8,7 @@ import numpy as np
 
 from modalit._base.types import Floats, Matrix
 from modalit._boosting.model import Model
-from modalit._fitting.per_class import class_probabilities, stages_in_step
+from modalit._fitting.per_class import class_probabilities, class_scores, stages_in_step
 from modalit._fitting.stack import Stack, log_probabilities
 
 __all__ = ["BlendModel"]
@@ -31,8 +31,7 @@ class BlendModel(Model):
         logs = log_probabilities([class_probabilities(model.loss, H) for model, H in pairs])
         weights, bias, flips = self.stack.weights, self.stack.bias, self.stack.flips
         seen = Stack(weights[weights > 0], bias, flips).seen(logs)
-        H = self.loss.link(np.clip(seen, 1e-15, 1 - 1e-15))
-        return H[1] if len(H) == 2 else H.T
+        return class_scores(self.loss, seen.T)
 
     def walk(self, X: Matrix, threads: int = 1) -> Floats:
         return self._combine([model.walk(X, threads) for model in self.members.values()])

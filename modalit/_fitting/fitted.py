@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from modalit._base.types import Floats
 from modalit._boosting.certificate import Certificate, Certificates
 from modalit._boosting.model import Model
-from modalit._fitting.per_class import class_probabilities
+from modalit._fitting.per_class import class_probabilities, class_scores
 from modalit._labels.flips import correct
 from modalit._labels.labels import posterior
 from modalit._noise.audit import Audit
@@ -37,3 +38,10 @@ class Fitted:
         p = class_probabilities(self.model.loss, H)
         p = p if self.is_clean else correct(p, self.noise_matrix)
         return p if self.class_weight is None else posterior(p + DOUBT, self.class_weight)
+
+    def raw_score(self, H: Floats) -> Floats:
+        """From the model's scores to those whose link is `probabilities`."""
+        has_flips = not self.is_clean and np.trace(self.noise_matrix) < len(self.classes)
+        if not has_flips and self.class_weight is None:
+            return H
+        return class_scores(self.model.loss, self.probabilities(H))

@@ -12,7 +12,7 @@ from modalit._base.types import Floats, Matrix
 from modalit._boosting.model import Model
 from modalit._losses.base import Loss
 
-__all__ = ["PerClass", "class_probabilities", "stages_in_step"]
+__all__ = ["PerClass", "class_probabilities", "class_scores", "stages_in_step"]
 
 
 def class_probabilities(loss: Loss, H: Floats) -> Floats:
@@ -24,6 +24,12 @@ def class_probabilities(loss: Loss, H: Floats) -> Floats:
         return p
     p = p + 1e-300  # a bounded link can give every class zero
     return p / p.sum(axis=1, keepdims=True)
+
+
+def class_scores(loss: Loss, p: Floats) -> Floats:
+    """The way back: scores of which `class_probabilities` makes `p`."""
+    H = loss.link(np.clip(p, 1e-15, 1 - 1e-15))
+    return H[:, 1] if p.shape[1] == 2 else H
 
 
 def stages_in_step(models: Sequence[Model], X: Matrix) -> Iterator[list[Floats]]:

@@ -15,9 +15,9 @@ from modalit._fitting.stack import log_probabilities, weigh
 def default(task, threads):
     """One fit answers twice: `noise` changes how the default's score is read, not the score."""
     clf = ModaBoostClassifier(noise="estimate", random_state=task.seed, n_jobs=threads)
-    clf.fit(task.X_train, task.y_seen)
+    model = clf.fit(task.X_train, task.y_seen).model_
     return {
-        "modalit": {"proba": class_probabilities(clf.model_.loss, clf.raw_score(task.X_test))},
+        "modalit": {"proba": class_probabilities(model.loss, model.raw_score(task.X_test))},
         "modalit, estimate": {
             "proba": clf.predict_proba(task.X_test),
             "quality": clf.label_quality_,
