@@ -12,12 +12,13 @@ from scipy.special import expit, softmax
 from sklearn.datasets import load_wine, make_classification
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
+from sklearn.model_selection import GridSearchCV
 
 from modalit import ModaBoostClassifier
 from modalit._fitting.folds import one_tenth
 from modalit._fitting.observed import observe
 from modalit._fitting.stopping import checkpoints
-from modalit.models import Forest
+from modalit.models import Forest, Tree
 
 X, y = make_classification(700, 8, flip_y=0.3, random_state=0)
 
@@ -63,6 +64,17 @@ def test_the_raw_scores_of_three_classes_are_corrected_too(multiclass):
     H = clf.fit(X, y + (X[:, 0] > 1)).raw_score(X)
     p = softmax(H, axis=1) if multiclass == "joint" else expit(H)
     np.testing.assert_allclose(p, clf.predict_proba(X), atol=1e-9)
+
+
+def test_a_search_reaches_the_options_of_a_model_that_is_given_by_name():
+    grid = [{"model__max_leaves": [2]}, {"model": ["tree"], "model__max_depth": [1]}]
+    clf = ModaBoostClassifier("forest", n_rounds=5, random_state=0)
+    by_name = GridSearchCV(clf, grid, cv=2, scoring="neg_log_loss").fit(X, y)
+    grid = {"model": [Forest(max_leaves=2), Tree(max_depth=1)]}
+    by_object = GridSearchCV(clf, grid, cv=2, scoring="neg_log_loss").fit(X, y)
+    scores = [search.cv_results_["mean_test_score"] for search in (by_name, by_object)]
+    np.testing.assert_array_equal(*scores)
+    assert clf.model == "forest"
 
 
 def test_the_folds_of_a_large_table_hold_out_a_rare_class_too():

@@ -16,6 +16,7 @@ from modalit._estimator.verdicts import LabelVerdicts
 from modalit._explain.contributions import contributions
 from modalit._fitting.fit import fit
 from modalit._fitting.fitted import Fitted
+from modalit._fitting.members import resolve_model
 from modalit._storage.file import write_model_file
 
 __all__ = ["ModaBoostClassifier"]
@@ -135,6 +136,18 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
         super().__setstate__(vars(ModaBoostClassifier()) | state)
         if "_fitted" in state:
             self._adopt(self._fitted)
+
+    def set_params(self, **params: Any) -> Self:
+        """Set options. One such as `model__max_leaves` turns a model's name into its object.
+
+        Examples
+        --------
+        >>> ModaBoostClassifier("forest").set_params(model__max_leaves=4).model
+        Forest(max_leaves=4)
+        """
+        if any(name.startswith("model__") for name in params):
+            params["model"] = resolve_model(params.get("model", self.model))
+        return super().set_params(**params)
 
     def fit(
         self,
