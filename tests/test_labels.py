@@ -382,3 +382,9 @@ def test_an_annotator_may_have_labelled_one_row_of_each_class():
     letters = np.arange(260) % 26
     votes = np.column_stack([letters, np.where(np.arange(260) < 26, letters, np.nan)])
     assert read_seen("votes", votes, np.ones(260), None)[2].tally.sum() == 286
+
+
+@pytest.mark.filterwarnings("error")
+def test_rows_that_say_nothing_are_not_taken_for_weights():
+    candidates = np.where(TRUE[:, None] == 1, [0, 1], [1, 1])
+    assert quick(labels="candidates").fit(X, candidates).certificate_.holds

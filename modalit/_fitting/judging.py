@@ -30,7 +30,8 @@ def warn_of_rows(plan: Plan, data: Data) -> list[str]:
     if plan.folds and observed.groups is None:
         said += doubts.doubts_about_folds(data.X, observed.labels.codes, observed.folds())
     if plan.corrects:
-        said += doubts.doubts_about_weights(observed.labels.codes, observed.weight)
+        rows = observed.weight > 0  # a row of which nothing was seen has none, whatever was passed
+        said += doubts.doubts_about_weights(observed.labels.codes[rows], observed.weight[rows])
     for doubt in said:
         warn(doubt)
     return said
