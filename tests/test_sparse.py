@@ -154,10 +154,20 @@ def test_without_an_intercept_an_empty_row_scores_zero():
     assert clf.raw_score(sparse.csr_array((1, WIDTH))) == 0
 
 
-def test_only_a_large_wide_table_stays_sparse():
-    shapes = {(1000, 20_000): False, (1001, 20_000): True, (10**5, 1000): False, (10**6, 501): True}
+def test_only_a_wide_or_huge_table_stays_sparse():
+    shapes = {(10, 1001): True, (1001, 20_000): True, (10**5, 1000): False, (10**6, 501): True}
     assert {shape: is_wide(sparse.csr_array(shape)) for shape in shapes} == shapes
     assert isinstance(fit(Blend(["linear"])).model_.schema, SparseSchema)
+
+
+@pytest.mark.parametrize("m", [2, 15, 200])
+def test_a_short_wide_table_gets_the_members_of_a_long_one(m):
+    y = np.arange(m) % 2
+    table = sparse.csr_array((np.ones(m), (np.arange(m), y)), shape=(m, 2000))
+    clf = modalit.ModaBoostClassifier(random_state=0).fit(table, y)
+    assert clf.model_.names == ("linear", "forest") and clf.score(table, y) == 1
+    parts = clf.contributions(table[:2], background=table)
+    assert_allclose(parts.sum(axis=1), clf.decision_function(table[:2]), atol=1e-6)
 
 
 @pytest.mark.parametrize("model", ["forest", "knn", Blend(["linear", "tree"])])

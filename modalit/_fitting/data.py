@@ -46,7 +46,8 @@ def read_data(
     index = next((part.index for part in (X, y) if hasattr(part, "iloc")), None)
     form = {"labels": options.labels, "noise": options.noise, "cv": options.cv}
     observed = observe(y, weight, seed, index=index, **form, **more)
-    schema = (SparseSchema if stays_sparse(X, options.model) else Schema).infer(X, weight)
+    is_joint = options.multiclass == "joint" and len(observed.classes) > 2
+    schema = (SparseSchema if stays_sparse(X, options.model, is_joint) else Schema).infer(X, weight)
     validation = None
     if X_val is not None:
         codes = encode_known_labels(y_val, observed.classes, count_rows(X_val))

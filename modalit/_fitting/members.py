@@ -119,5 +119,6 @@ def sparse_members(model: Any) -> dict[str, Booster]:
     return members if all(declared(m.architecture).accepts_sparse for m in members.values()) else {}
 
 
-def stays_sparse(X: Any, model: Any) -> bool:
-    return is_wide(X) and bool(sparse_members(resolve_model(model)))
+def stays_sparse(X: Any, model: Any, is_joint: bool) -> bool:
+    """A joint booster needs dense rows."""
+    return is_wide(X) and not is_joint and bool(sparse_members(resolve_model(model)))

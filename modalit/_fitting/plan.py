@@ -134,11 +134,6 @@ def members_for(
 def is_joint(architecture: Any, data: Data, loss: Loss, multiclass: str) -> bool:
     """More than two classes get one booster, unless that is unwanted or impossible."""
     only = obstacle(architecture, loss)
-    if multiclass == "joint" and issparse(data.X):
-        raise ValueError(
-            "A table that stays sparse gets one booster for each class. Leave multiclass='auto', "
-            "or keep fewer columns, with TruncatedSVD or SelectKBest."
-        )
     if multiclass == "joint" and only:
         raise ValueError(
             f"multiclass='joint' works with {only}. Choose one of those, or multiclass='ovr'."

@@ -109,8 +109,8 @@ def open_sparse(X: Any) -> Table:
             raise ValueError(
                 f"This model needs dense rows, and {X.shape[0]:,} × {X.shape[1]:,} is above the "
                 f"limit of {MAX_DENSE_CELLS:,} cells. To fit, use model='auto' or 'linear', which "
-                "keep X sparse, or keep fewer columns, with TruncatedSVD or SelectKBest. To "
-                "predict, pass fewer rows at a time."
+                "keep X sparse unless multiclass='joint', or keep fewer columns, with TruncatedSVD "
+                "or SelectKBest. To predict, pass fewer rows at a time."
             )
         dtype = np.float32 if X.dtype == np.float32 else np.float64
         return X.tocsr().astype(dtype, copy=False).toarray(order="C")

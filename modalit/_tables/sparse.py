@@ -16,7 +16,7 @@ from modalit._tables.schema import Schema
 __all__ = ["SparseRows", "SparseSchema", "is_wide", "sparse_rows", "stacked", "without_marks"]
 
 
-WIDE_COLUMNS, WIDE_CELLS = 1_000, 20_000_000
+WIDE_COLUMNS = 1_000
 
 
 def is_wide(X: Any) -> bool:
@@ -25,7 +25,7 @@ def is_wide(X: Any) -> bool:
         return False
     cells = int(X.shape[0]) * int(X.shape[1])
     is_mostly_empty = X.shape[1] > WIDE_COLUMNS and X.nnz < cells / 10
-    return bool(cells > (WIDE_CELLS if is_mostly_empty else MAX_DENSE_CELLS))
+    return bool(is_mostly_empty or cells > MAX_DENSE_CELLS)
 
 
 class SparseRows(csr_array):
