@@ -78,12 +78,9 @@ def widened(model: FullestModel, inner: exact.Shares) -> exact.Shares:
 def check_request(X: Matrix, background: Matrix | None, width: int) -> None:
     if background is not None and not len(background):
         raise ValueError("background has no rows. Give it some typical ones, or leave it out.")
-    if issparse(background):
-        raise ValueError(
-            "A model of a wide sparse table is explained against an empty row, so that only a "
-            "row's own entries contribute. Leave out background."
-        )
     most = max(1, MOST_CELLS // (X.shape[1] * width))
+    if issparse(background) and len(background) > most:  # type: ignore[arg-type]
+        raise ValueError(f"background is made dense, so give it at most {most:,} rows.")
     if issparse(X) and len(X) > most:
         raise ValueError(
             f"Contributions are a dense array, which for {len(X):,} rows of {X.shape[1]:,} columns "
@@ -101,6 +98,7 @@ def prepare_members(fitted: Fitted, table: Matrix | None) -> list[exact.Shares]:
         return [prepare(member, background, len(members) > 1) for member in members]
 
     if table is not None:
+        table = table.toarray() if issparse(table) else table  # type: ignore[attr-defined]
         return against(percentiles(table, np.ones(len(table))))
     if fitted not in PREPARED:
         gaps = np.full((1, len(fitted.model.schema.columns)), np.nan)
