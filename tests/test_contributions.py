@@ -275,8 +275,8 @@ def test_on_a_sparse_table_only_a_rows_entries_contribute(model, n_classes):
     np.testing.assert_allclose(parts[:, :-1][rows == 0], 0, atol=1e-12)
     if model == "linear":
         np.testing.assert_allclose(parts[:, :-1], rows * clf.model_.coef, atol=1e-8)
-        with pytest.raises(ValueError, match="Leave out background"):
-            clf.contributions(X[:5], background=X)
+        against = clf.contributions(X[:5], background=X[:1])
+        np.testing.assert_allclose(against[:, :-1], (rows - rows[0]) * clf.model_.coef, atol=1e-8)
         with pytest.raises(ValueError, match="rows at a time"):
             clf.contributions(csr_array((10**6, 50_000)))
     else:

@@ -69,6 +69,6 @@ def best_blend(
     """The cross-fit whose stack makes the held-out labels likeliest, and that stack."""
     labels, flips, weight = observed.labels, verdict.flips, verdict.evidence.weight
     if todo.noise == "through":  # the likelihood holds the flips, and the blend has none left
-        labels, flips = verdict.likelihood(), np.eye(len(flips))
+        labels, flips = verdict.likelihood(labels.codes), np.eye(len(flips))
     stacks = [weigh(c.log_probabilities, labels, weight, flips, todo.stop_early) for c in choices]
     return min(zip(choices, stacks, strict=True), key=lambda pair: pair[1].losses[-1])

@@ -7,12 +7,18 @@ from sklearn.model_selection import check_cv
 
 from modalit._base.types import Bools, Ints
 
-__all__ = ["Fold", "deal", "one_tenth", "read_splits"]
+__all__ = ["Fold", "by_appearance", "deal", "one_tenth", "read_splits"]
 
 
 class Fold(NamedTuple):
     trains: Bools
     held: Bools
+
+
+def by_appearance(codes: Ints) -> Ints:
+    """Number the values anew as they first appear, so that their names decide nothing."""
+    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse]
 
 
 def deal(codes: Ints, n_folds: int, seed: int, groups: Ints | None = None) -> list[Fold]:
@@ -22,7 +28,7 @@ def deal(codes: Ints, n_folds: int, seed: int, groups: Ints | None = None) -> li
         folds = deal(class_of_group, n_folds, seed)
         return [Fold(trains[groups], held[groups]) for trains, held in folds]
     order = np.random.default_rng(seed).permutation(len(codes))
-    order = order[np.argsort(codes[order], kind="stable")]
+    order = order[np.argsort(by_appearance(codes)[order], kind="stable")]
     fold = np.argsort(order) % n_folds
     return [Fold(fold != k, fold == k) for k in range(min(n_folds, len(codes)))]
 
@@ -30,14 +36,14 @@ def deal(codes: Ints, n_folds: int, seed: int, groups: Ints | None = None) -> li
 def one_tenth(codes: Ints) -> Fold:
     """Hold out every tenth row of each class."""
     tenth = np.zeros(len(codes), bool)
-    tenth[np.argsort(codes, kind="stable")[9::10]] = True
+    tenth[np.argsort(by_appearance(codes), kind="stable")[9::10]] = True
     return Fold(~tenth, tenth)
 
 
 def read_splits(cv: Any, codes: Ints, groups: Ints | None, kept: Bools) -> list[Fold]:
     """The folds of a splitter, or of a list of splits, on the rows that have weight."""
     y, every_group = np.zeros((2, len(kept)), int)  # a splitter counts rows as the user does
-    y[kept], every_group[kept] = codes, 0 if groups is None else groups
+    y[kept], every_group[kept] = by_appearance(codes), 0 if groups is None else groups
     folds = []
     for indices in check_cv(cv).split(y[:, None], y, None if groups is None else every_group):
         trains, held = np.zeros((2, len(kept)), bool)

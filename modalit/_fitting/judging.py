@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from modalit._base.types import Floats
+from modalit._base.types import Floats, Ints
 from modalit._fitting.data import Data
 from modalit._fitting.gathering import find_gatherings
 from modalit._fitting.learners import CrossFit
@@ -48,10 +48,10 @@ class Verdict(NamedTuple):
         """Of all sources together."""
         return self.found.rates.flips
 
-    def likelihood(self) -> Labels:
+    def likelihood(self, codes: Ints) -> Labels:
         """What was seen of each row, as a likelihood of its true class."""
         L = self.evidence.seen.likelihood(self.found.matrices)[0].T
-        return Labels(L.argmax(axis=1), L.shape[1], likelihood=L)
+        return Labels(codes, L.shape[1], likelihood=L)
 
     def audit(self, plan: Plan, data: Data, said: list[str]) -> Audit:
         """The verdict on each of the user's rows. A fit that relies on it voices its doubts."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from modalit._base.types import Bools, Floats, Ints
 from modalit._base.weights import tempered
-from modalit._fitting.folds import Fold, deal, read_splits
+from modalit._fitting.folds import Fold, by_appearance, deal, read_splits
 from modalit._fitting.sizes import size_of
 from modalit._labels.flips import MOST_CLASSES, read_flips
 from modalit._labels.labels import Labels
@@ -117,7 +117,10 @@ def labels_at_face_value(seen: Seen) -> Labels:
         return Labels(seen.tally.indices.astype(np.intp) % seen.n_classes, seen.n_classes)
     shares = seen.at_face_value()
     is_certain = (shares.max(axis=1) == 1)[seen.says_something].all()
-    return Labels(shares.argmax(axis=1), seen.n_classes, None if is_certain else shares)
+    # A tie goes by the classes' whole columns, in an order that their names cannot change.
+    order = np.argsort(np.einsum("i,ik->k", np.random.default_rng(0).random(len(shares)), shares))
+    codes = order[shares[:, order].argmax(axis=1)]
+    return Labels(codes, seen.n_classes, None if is_certain else shares)
 
 
 def read_folds(cv: Any, codes: Ints, groups: Ints | None, kept: Bools, seed: int) -> Any:
@@ -167,7 +170,7 @@ def observe(
         raise ValueError("y marks every class as a candidate in every row, so it says nothing.")
     is_plain = labels == "single" and source is None and verified is None
     given, face = read_given(labels, noise, seen, not is_plain), labels_at_face_value(seen)
-    groups = None if groups is None else read_ids(groups, "groups", kept)[1]
+    groups = None if groups is None else by_appearance(read_ids(groups, "groups", kept)[1])
     folds = read_folds(cv, face.codes, groups, kept, seed)
     if not (kept.all() and seen.says_something.all()):
         weight = weight[kept] * seen.says_something

@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from modalit._base.types import Floats
+from modalit._fitting.folds import by_appearance
 from modalit._labels.labels import Labels, posterior
 from modalit._labels.seen import FLOOR
 
@@ -82,7 +83,8 @@ def weigh(logs: Floats, labels: Labels, weight: Floats, flips: Floats, tuned: bo
     Certain labels are read through `flips`. A likelihood or a soft label is used as it is.
     """
     if len(weight) > MOST_ROWS:  # taken evenly from each label
-        rows = np.argsort(labels.codes, kind="stable")[:: -(-len(weight) // MOST_ROWS)]
+        order = np.argsort(by_appearance(labels.codes), kind="stable")
+        rows = order[:: -(-len(weight) // MOST_ROWS)]
         logs, labels, weight = logs.take(rows, axis=2), labels.take(rows), weight[rows]
     n_members, n_classes, _ = logs.shape
     equal = Stack(np.full(n_members, 1 / n_members), np.zeros(n_classes), np.eye(n_classes))

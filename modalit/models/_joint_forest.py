@@ -1,6 +1,6 @@
 """The forest's oracle for many classes: one tree a round, with a vector in each leaf.
 
-From the chapter book/classes/trees.md (fingerprint 75f44473).
+From the chapter book/classes/trees.md (fingerprint 25d5fc1d).
 """
 
 import math
@@ -67,6 +67,9 @@ class JointForestOracle:
         self.grower = make_grower(forest, scores, self.stride)
         self.cells = aligned((len(self.rows), WIDTH + 1), np.float32)
         self.rng = np.random.default_rng(scores.sample.seed)
+        first = np.full(scores.H.shape[1], len(scores.H))  # each class's first row, not its name,
+        np.minimum.at(first, scores.objective.codes, np.arange(len(scores.H)))  # picks its signs
+        self.rank = first.argsort(kind="stable").argsort()
         self.trees: list[Cells] = []
         self.notches, self.scales = [np.empty((0, scores.H.shape[1]), np.int16)], [np.empty(0)]
 
@@ -74,7 +77,7 @@ class JointForestOracle:
         """Choose the splits, and return each row's leaf."""
 
         def attempt(rows: Ints, phase: int | None, at_random: bool) -> Cells:
-            onto = projection(self.scores.H.shape[1], self.rng)
+            onto = projection(self.scores.H.shape[1], self.rng)[self.rank]
             self.scores.sketch(rows, onto, self.grower.wide.unit, self.cells)
             return self.grower.splits(rows, self.cells, phase, at_random)
 

@@ -157,10 +157,12 @@ def scan_levels(
     """
     levels, means, count, mass = search.levels, search.values, 0, unpack(total)[1]
     has_missing = unpack(sums[0])[1] > 1e-12 * mass
+    first = mass - mass  # the first level's sign orients the order, so that class names do not
     for b in range(len(sums) - 1):  # the last bin pools the rare levels, which no test names
         g, s = unpack(sums[b])
         if s >= search.min_level if b else has_missing:
-            mean, place = g / (s + search.smoothing), count
+            first = first if first != 0 else g
+            mean, place = (g if first > 0 else -g) / (s + search.smoothing), count
             while place and means[place - 1] > mean:
                 means[place], levels[place] = means[place - 1], levels[place - 1]
                 place -= 1
