@@ -88,7 +88,7 @@ def test_a_list_or_a_header_among_the_votes_is_named():
     for table, name in (y, "'bo'"), (pd.DataFrame(y).to_numpy().tolist(), "1"):
         with pytest.raises(TypeError, match=f"column {name} must.*row 7"):
             read(table)
-    with pytest.warns(UserWarning, match="repeats its header in row 120"):
+    with pytest.warns(UserWarning, match="header in row 120.*'ann', 'bo', 'cy'"):
         read([*WORDS.to_dict("records"), {name: name for name in WORDS}], 121)
 
 
@@ -175,6 +175,7 @@ def test_pivoting_restores_the_table(hold):
     [
         ({"item": [5, 5], "annotator": ["a", "a"], "label": [0, 1]}, "'a' gave 5 a second.*row 1"),
         ({"item": [5, None], "annotator": ["a", "a"], "label": [0, 1]}, "'item' is missing.*row 1"),
+        ({"item": [], "annotator": [], "label": []}, "no answer"),
         ({"item": [5], "worker": ["a"], "label": [0]}, "'worker'.*not.*'annotator'"),
     ],
 )

@@ -31,12 +31,16 @@ def words_of(name: str) -> str:
     return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name)).lower()
 
 
-def is_id(name: str, values: NDArray[Any], is_alone: bool) -> bool:
+def are_distinct_and_whole(values: NDArray[Any]) -> bool:
     values = values[np.isfinite(values)]
-    head = values[:FEW]
-    if len(values) <= FEW or (head % 1).any() or len(set(head.tolist())) <= FEW / 2:
+    return not (values % 1).any() and len(np.unique(values)) >= 0.95 * len(values)
+
+
+def is_id(name: str, values: NDArray[Any], is_alone: bool) -> bool:
+    # The first rows spare most columns a pass over all the others.
+    if not (are_distinct_and_whole(values[:1000]) and are_distinct_and_whole(values)):
         return False
-    if (values % 1).any() or len(np.unique(values)) < 0.95 * len(values):
+    if len(values := values[np.isfinite(values)]) <= FEW:
         return False
     if ID.fullmatch(words_of(name)):
         return True

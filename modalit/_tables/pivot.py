@@ -57,6 +57,8 @@ def pivot_votes(
             f"item=, annotator= and label= must name three of the columns {some(names)}, each "
             f"found once, and not {some(wanted)}."
         )
+    if table.shape[0] == 0:
+        raise ValueError("The table has no rows, and so no answer to pivot.")
     every = np.ones(table.shape[0], bool)
     items, row = read_ids(long[item], f"Column {item!r}", every)
     annotators, column = read_ids(long[annotator], f"Column {annotator!r}", every)

@@ -135,9 +135,8 @@ def parse_date(text: str, notation: str) -> Reading | None:
 
 def read_text(text: str, notation: str) -> Reading:
     if notation == ANY_ORDER:
-        readings = {read_text(text, order) for order in ("month first", "day first")}
-        dates = {reading for reading in readings if reading[0] != "text"}
-        return dates.pop() if len(dates) == 1 else read_text(text, "" if dates else "year first")
+        dates = {read_text(text, order) for order in NOTATIONS[2:5]} - {("text", np.nan)}
+        return dates.pop() if len(dates) == 1 else ("text", np.nan)
     text = " ".join((text if text.isascii() else text.translate(PLAIN)).lower().split())
     if text in GAPS:
         return "missing", np.nan

@@ -78,11 +78,13 @@ def votes_cast(y: Any, kept: Bools) -> Votes:
     if len(cast) == 0:
         raise ValueError("y holds no vote: every entry is a gap, or in a row of weight zero.")
     # Gaps turn a column of integers into floats.
-    labels = [int(v) if isinstance(v, float) and v.is_integer() else v for v in labels]
+    labels = [
+        int(v) if isinstance(v, float | np.floating) and v.is_integer() else v for v in labels
+    ]
     row, source = (part[counted[cast]].astype(np.intp) for part in (row, source))
     votes = Votes(row, source, label, np.fromiter(labels, object, len(labels)), as_array(names))
     for k, value in enumerate(labels):
-        if isinstance(value, float):
+        if isinstance(value, float | np.floating):
             place = votes.place(np.argmax(label == k))
             raise ValueError(
                 f"y has {value} in {place}, which is no class. Are these labels='soft'?"
@@ -120,6 +122,13 @@ def check_annotators(votes: Votes, n_rows: int) -> None:
             f"do not use, like an ID, a name or a remark: {some(values)}. Keep only the "
             "annotators' columns, with the classes written alike in all."
         )
+    is_header = np.bincount(votes.row, is_own[m + label] & is_text) == m
+    if m > 1 and is_header.any() and (n_labels > n_own).all():
+        words = votes.classes[votes.label[votes.row == is_header.argmax()]]
+        warn(
+            f"y has what looks like a header in row {is_header.argmax()} (from 0), and its words "
+            f"become classes: {some(words)}. Drop that row from X and y."
+        )
 
 
 def read_votes(y: Any, kept: Bools) -> Votes:
@@ -132,9 +141,4 @@ def read_votes(y: Any, kept: Bools) -> Votes:
         np.ones(len(votes.row)),
         lambda k: votes.place(np.argmax(votes.label == k)),
     )
-    for k in np.flatnonzero(np.bincount(label) <= max(1, len(kept) // 20)):
-        first = np.argmax(label == k) if isinstance(classes[k], str) and len(classes) > 2 else None
-        if first is not None and classes[k] == votes.sources[votes.source[first]]:
-            warn(f"y repeats its header in {votes.place(first)}. Drop that row from X and y.")
-            break
     return Votes((np.cumsum(kept) - 1)[votes.row], votes.source, label, classes, votes.sources)
