@@ -41,6 +41,7 @@ parts:
       - file: book/labels/likelihood
       - file: book/labels/rates
       - file: book/labels/sources
+      - file: book/labels/review
       - file: book/labels/suspects
   - caption: Practice
     chapters:

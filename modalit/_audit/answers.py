@@ -84,7 +84,8 @@ def read_answers(answers: pd.Series, classes: NDArray[Any]) -> tuple[Ints, NDArr
         codes, values = answers.factorize()
     except TypeError as error:
         raise ValueError(f"verified must hold one class in each cell: {error}") from error
-    found, added = match(values, pd.Index(classes), "classes"), {}
+    found = match(values, pd.Index(classes), "classes")
+    added: dict[Hashable, Any] = {}
     for i, value in enumerate(values):
         text = category_name(value)
         if text.casefold() in TRUTHS and len(classes) > 2 and found[i] >= 0:

@@ -85,8 +85,9 @@ class Sheet(pd.DataFrame):
         return Sheet
 
     def _as_text(self) -> pd.DataFrame:
-        frame = pd.DataFrame(self).astype(object).map(as_text)
-        frame = frame.rename(index=as_text, columns=as_text)
+        frame = pd.DataFrame(self).rename(index=as_text, columns=as_text)
+        for j in np.flatnonzero([dtype.kind in "OU" for dtype in frame.dtypes]):
+            frame.isetitem(j, np.fromiter(map(as_text, frame.iloc[:, j]), object))
         return frame.rename_axis(index=[as_text(name) for name in frame.index.names])
 
     def to_csv(self, *arguments: Any, **options: Any) -> Any:
@@ -131,29 +132,50 @@ def draw_sheet(
     return sheet
 
 
+def own_columns(verified: pd.DataFrame) -> pd.DataFrame:
+    """A sheet's three columns, from any frame that has answers."""
+    frame = verified.reset_index() if verified.index.name == ORDER else verified
+    frame = frame.rename(columns=meaning)
+    if frame.shape[1] == 1 and CODE not in str(frame.columns[0]):
+        frame = frame.set_axis([ANSWER], axis=1)
+    own = frame.loc[:, frame.columns.isin([ORDER, CODE, ANSWER])]
+    if ANSWER not in own or not own.columns.is_unique:
+        raise ValueError(
+            f"verified needs one column named {ANSWER!r}, and has {some(verified.columns)}. "
+            "If it is a sheet from a file, read it with the file's separator and header row."
+        )
+    own = own.reindex(columns=[ORDER, CODE, ANSWER])
+    is_own, filled = own.notna().any(axis=1).to_numpy(), frame.notna().to_numpy()
+    if CODE in frame and (aside := filled[~is_own].any(axis=0) & ~filled[is_own].any(axis=0)).any():
+        raise ValueError(
+            f"verified has rows with something under {some(frame.columns[aside])}, and no answer. "
+            f"To join rows picked by hand to a sheet, add them as answers.to_frame({ANSWER!r})."
+        )
+    return own
+
+
+def goes_by_position(verified: Any, index: pd.Index) -> bool:
+    """Whether `verified` has an entry for each row in turn, and no keys to find the rows by."""
+    if not isinstance(verified, pd.Series) or verified.index.equals(index):
+        return True
+    if len(verified) != len(index):
+        return False
+    strangers = find_rows(verified.index, index.unique()) < 0
+    is_numbering = any(keys.equals(pd.RangeIndex(len(index))) for keys in (verified.index, index))
+    if is_numbering and not strangers.any():
+        raise ValueError(
+            "verified has the same index as its table, but in another order. Pass verified."
+            "loc[X.index] to pair them by index, or verified.to_numpy() to pair by position."
+        )
+    return bool(is_numbering or strangers.all())
+
+
 def as_frame(verified: Any, index: pd.Index, classes: NDArray[Any]) -> tuple[pd.DataFrame, bool]:
     """Any form of `verified` with a sheet's three columns, and whether it goes by position."""
     if isinstance(verified, pd.DataFrame):
-        frame = verified.rename(columns=meaning)
-        if frame.shape[1] == 1 and CODE not in str(frame.columns[0]):
-            frame = frame.set_axis([ANSWER], axis=1)
-        frame = frame.loc[:, frame.columns.isin([ORDER, CODE, ANSWER])]
-        if ANSWER not in frame or not frame.columns.is_unique:
-            raise ValueError(
-                f"verified needs one column named {ANSWER!r}, and has {some(verified.columns)}. "
-                "If it is a sheet from a file, read it with the file's separator and header row."
-            )
-        return frame.reindex(columns=[ORDER, CODE, ANSWER]), False
+        return own_columns(verified), False
     answers = pd.Series(verified, dtype=object) if isinstance(verified, dict) else verified
-    by_position = not isinstance(answers, pd.Series) or answers.index.equals(index)
-    if not by_position and len(answers) == len(index):
-        by_position = bool((find_rows(answers.index, index.unique()) < 0).any())
-        if not by_position and answers.index.equals(pd.RangeIndex(len(index))):
-            raise ValueError(
-                "verified has the same index as its table, but in another order. Pass verified."
-                "loc[X.index] to pair them by index, or verified.to_numpy() to pair by position."
-            )
-    if by_position:
+    if by_position := goes_by_position(answers, index):
         values, codes, *_ = label_cells(answers, "verified")
         answers = pd.Series(values).astype(object).reindex(codes)
         if len(answers) != len(index):
@@ -161,11 +183,11 @@ def as_frame(verified: Any, index: pd.Index, classes: NDArray[Any]) -> tuple[pd.
                 f"verified has {len(answers)} entries, but the table has {len(index)} rows. Give "
                 "one for each row, or a pandas Series whose index names the checked rows."
             )
-    given, cure = answers.dropna().unique(), "It holds true classes, and gaps in unchecked rows"
-    is_mask = any(isinstance(value, bool | np.bool_) for value in given)
+    given, cure = answers.dropna().tolist(), "It holds true classes, and gaps in unchecked rows"
+    is_mask = bool(set(map(type, given)) & {bool, np.bool_})
     if is_mask and not any(str(label).casefold() in ("true", "false") for label in classes):
         raise ValueError(f"verified holds True or False, and the labels do not. {cure}.")
-    if by_position and answers.notna().all() and set(given) <= {0, 1}:
+    if by_position and len(given) == len(index) and set(given) <= {0, 1}:
         warn(f"verified has no gap, so every row counts as checked. {cure}.")
     return answers.to_frame(ANSWER).reindex(columns=[ORDER, CODE, ANSWER]), by_position
 
@@ -214,12 +236,15 @@ def gather(draws: pd.DataFrame, truth: Ints, unsure: Ints, picked: Ints) -> Revi
         sample = sheet[sheet.place <= end].sort_values("stratum").assign(sheet=number)
         done = np.union1d(sample.row, seen.row)
         known_from[done] = np.minimum(known_from[done], number + 1)
-        names.append(first.name)
+        names += [first.name] if len(done) else []
         samples.append(sample[["row", "sheet", "size"]].to_numpy())
         facts.append([first.n_strata, end, first.widest, n_missing])
     known_from[picked] = np.minimum(known_from[picked], len(sheets))
-    arrays = [*np.concatenate([np.zeros((0, 3), int), *samples]).T, *np.reshape(facts, (-1, 4)).T]
-    return Review(truth, picked, known_from, *(a.astype(np.int64) for a in arrays), names[-1])
+    row, sheet, size = np.concatenate([np.zeros((0, 3), np.int64), *samples]).T
+    n_strata, n_drawn, widest, missing = np.array(facts, np.int64).reshape(-1, 4).T
+    return Review(
+        truth, picked, known_from, row, sheet, size, n_strata, n_drawn, widest, missing, names[-1]
+    )
 
 
 def read_verified(
