@@ -193,7 +193,12 @@ def test_a_sheet_survives_a_spreadsheet(table, kind):
     back = through_csv(keyed.sheet().assign(note="a, b\nc")).sort_values(["answer", "review_code"])
     back = back.assign(answer=" " + back.answer.str.title(), review_order=back.review_order * 1.0)
     expected = table.total(table.sheet())
-    assert keyed.total(through_csv(back.rename(columns={"answer": "Answer "}))) == expected
+    assert (
+        keyed.total(
+            through_csv(back.rename(columns=lambda name: f"{name.replace('_', ' ').title()} "))
+        )
+        == expected
+    )
     assert keyed.total(back.reset_index(drop=True)) == expected
     assert keyed.total(pd.read_csv(StringIO(back.to_csv(index=False)), index_col=0)) == expected
 
@@ -316,6 +321,7 @@ def test_two_sheets_from_one_audit_may_overlap(table):
         lambda s: s.assign(review_code=s.review_code.str.replace("-3c-", "-3d-")),
         lambda s: s.assign(review_code=s.review_code.mask(s.review_order == 9)),
         lambda s: s.drop(columns="review_code"),
+        lambda s: s.set_axis(["a", "b", "answer"], axis=1),
         lambda s: s.set_axis(s.index.sort_values()),
     ],
 )

@@ -25,6 +25,7 @@ __all__ = ["draw_sheet", "read_verified"]
 
 
 ORDER, CODE, ANSWER = "review_order", "review_code", "answer"
+CODE_FORM = r"r([0-9a-f]+-){11}[0-9a-f]+"
 
 
 class Draw(NamedTuple):
@@ -62,7 +63,7 @@ def write_code(draw: Draw, place: int) -> str:
 def read_code(code: Any, order: Any, key: Any) -> tuple[int, ...]:
     """A row's draw, followed by its place on the sheet."""
     text, place = category_name(code).lower(), meaning(order)
-    if re.fullmatch(r"r([0-9a-f]+-){11}[0-9a-f]+", text) and isinstance(place, float):
+    if re.fullmatch(CODE_FORM, text) and isinstance(place, float):
         draw = Draw(*(int(number, 16) for number in text[1:].split("-")[:-1]))
         if place.is_integer() and write_code(draw, int(place)) == text:
             return *draw, int(place)
@@ -135,7 +136,7 @@ def draw_sheet(
 def own_columns(verified: pd.DataFrame) -> pd.DataFrame:
     """A sheet's three columns, from any frame that has answers."""
     frame = verified.reset_index() if verified.index.name == ORDER else verified
-    frame = frame.rename(columns=meaning)
+    frame = frame.rename(columns=lambda name: re.sub(r"[\W_]+", "_", str(name).lower()).strip("_"))
     if frame.shape[1] == 1 and CODE not in str(frame.columns[0]):
         frame = frame.set_axis([ANSWER], axis=1)
     own = frame.loc[:, frame.columns.isin([ORDER, CODE, ANSWER])]
@@ -144,6 +145,8 @@ def own_columns(verified: pd.DataFrame) -> pd.DataFrame:
             f"verified needs one column named {ANSWER!r}, and has {some(verified.columns)}. "
             "If it is a sheet from a file, read it with the file's separator and header row."
         )
+    if CODE not in own and any(re.fullmatch(CODE_FORM, str(x)) for x in frame[:1].to_numpy().flat):
+        raise ValueError(f"The sheet's own columns were changed. Name them {ORDER!r} and {CODE!r}.")
     own = own.reindex(columns=[ORDER, CODE, ANSWER])
     is_own, filled = own.notna().any(axis=1).to_numpy(), frame.notna().to_numpy()
     if CODE in frame and (aside := filled[~is_own].any(axis=0) & ~filled[is_own].any(axis=0)).any():
