@@ -13,7 +13,7 @@ SLOW = (
     "tests/test_lopsided.py",
     "tests/test_process.py",
     "tests/test_sklearn.py",
-    "tests/test_storage.py::test_a_damaged_file",
+    "tests/test_edited_files.py",
 )
 
 

@@ -94,7 +94,7 @@ def test_a_path_through_many_columns_is_exact():
 
 
 def test_a_full_background_counts_every_value():
-    X, y = mixed()
+    X, y = mixed(n_rows=500)
     X = X[["a", "b"]]
     clf = fit("forest", X, y)
     expected = [brute_force(clf.model_.walk, x, clf._fitted.background) for x in X.to_numpy()[:3]]
@@ -166,7 +166,7 @@ def test_an_additive_model_of_the_users_own_gets_its_terms():
     X = X[["a", "c"]].assign(d=np.arange(50) / 50).to_numpy()
     clf = fit(Difference(), X, y)
     expected = clf.model_.step * (X - X.mean(axis=0)) * [1, 0, -1]
-    np.testing.assert_allclose(clf.contributions(X)[:, :-1], expected, atol=1e-9)
+    np.testing.assert_allclose(clf.contributions(X, background=X)[:, :-1], expected, atol=1e-9)
 
 
 OPTIONS = [

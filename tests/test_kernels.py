@@ -140,7 +140,7 @@ def test_levels_of_equal_weight_are_split_as_well_as_by_any_subset(seed):
 
 
 def test_rare_levels_are_pooled_and_never_named():
-    x = np.concatenate([np.repeat(np.arange(1000, 1254), 2), np.arange(1000)]).astype(float)
+    x = np.concatenate([np.repeat(np.arange(1000, 1254), 3), np.arange(1000)]).astype(float)
     bins, rows = bin_sample(sample_of(x[:, None], levels={0: 1254}), 256), np.arange(len(x))
     split = best_split(bins, histogram(bins, rows, np.where(x < 1000, 1.0, -1.0), np.ones(len(x))))
     assert split.test.levels == tuple(range(1000, 1254))

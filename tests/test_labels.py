@@ -268,7 +268,7 @@ def test_everything_survives_a_file_and_a_pickle(model, tmp_path):
     votes = pd.DataFrame(VOTES, columns=["<b>Ann", "Bo", "Cy"], index=np.arange(600) * 2)
     clf = quick(model, labels="votes", noise=("estimate", 0.2), class_weight={0: 2.0}, n_rounds=9)
     clf.set_params(cv=ms.KFold(3)).fit(X, votes, verified=np.where(np.arange(600) < 9, TRUE, None))
-    clf.save(tmp_path / "model.json")
+    clf.save(tmp_path / "model.json", audit=True)
     for again in (modalit.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(clf))):
         assert repr(clone(again)) == repr(clf) and again.sources_.equals(clf.sources_)
         assert again.suspect_labels(top=600).equals(clf.suspect_labels(top=600))
@@ -282,7 +282,9 @@ def test_every_splitter_can_be_saved(name, tmp_path):
     needs = {"LeavePGroupsOut": [2], "LeavePOut": [2], "PredefinedSplit": [[0, 1, 0, 1]]}
     cv = SPLITTERS[name](*needs.get(name, []))
     quick().fit([[0], [1]], [0, 1]).set_params(cv=cv).save(tmp_path / "model.json")
-    assert repr(modalit.load(tmp_path / "model.json").cv) == repr(cv)
+    assert repr(modalit.load(tmp_path / "model.json").cv) == repr(
+        None if name == "PredefinedSplit" else cv
+    )
 
 
 def said(clf, *data, **more):

@@ -44,7 +44,7 @@ def test_a_released_model_answers_as_it_did(path, tmp_path):
     assert clf.certificate_.holds and repr(clf) and str(clf.model_)
     assert clf.model_ is clf._fitted.model and len(clf.model_.explain(rows))
     assert clf.get_params().keys() >= type(clf)().get_params().keys()
-    clf.save(tmp_path / "again.json")
+    clf.save(tmp_path / "again.json", audit=True)
     for model in clf, load(tmp_path / "again.json"):
         found = (
             answers(model, rows)

@@ -166,7 +166,7 @@ def test_a_fit_without_folds_says_what_to_do():
 
 
 def test_it_survives_saving_and_pickling(hostile, tmp_path):
-    hostile.save(tmp_path / "model.json")
+    hostile.save(tmp_path / "model.json", audit=True)
     for again in load(tmp_path / "model.json"), pickle.loads(pickle.dumps(hostile)):
         assert again.label_report()._repr_html_() == hostile.label_report()._repr_html_()
 

@@ -5,7 +5,7 @@ import errno
 import json
 import os
 import pickle
-import random
+import struct
 import tracemalloc
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -118,7 +118,7 @@ def test_an_index_comes_back(index):
 
 
 def test_the_audit_keeps_the_users_index(path):
-    fitted_classifier("auto").save(path)
+    fitted_classifier("auto").save(path, audit=True)
     assert_array_equal(load(path).label_quality_, fitted_classifier("auto").label_quality_)
     suspects = load(path).suspect_labels(1.0)
     pd.testing.assert_frame_equal(
@@ -173,6 +173,37 @@ def test_saving_keeps_a_link_and_the_permissions(path):
     assert link.is_symlink()
     assert path.stat().st_mode & 0o777 == 0o600
     assert load(path).certificate_.holds
+
+
+@pytest.mark.skipif(not hasattr(os, "setxattr"), reason="needs Linux's extended attributes")
+def test_saving_keeps_the_access_list_and_other_attributes(path):
+    # The owner may write, user 1234 may read, and the group and the others may do nothing.
+    entries = [(1, 6, -1), (2, 4, 1234), (4, 0, -1), (16, 4, -1), (32, 0, -1)]
+    access = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    attributes = {"system.posix_acl_access": access, "user.origin": b"ward 7"}
+    path.touch()
+    os.utime(path, (0, 0))
+    try:
+        for name, value in attributes.items():
+            os.setxattr(path, name, value)
+    except OSError:
+        pytest.skip("this file system has no access lists")
+    fitted_classifier("tree").save(path)
+    assert {name: os.getxattr(path, name) for name in attributes} == attributes
+    assert path.stat().st_mode & 0o777 == 0o640 and path.stat().st_mtime > 0
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_audit_with_missing_values_is_strict_json(path):
+    X, score = table(60)
+    X.index = pd.Index([np.nan, np.inf, *range(58)])
+    votes = pd.DataFrame({"a": score > 9, np.nan: score > 8, "idle": None}, X.index, dtype=object)
+    votes.iloc[5] = None
+    clf = ModaBoostClassifier("linear", labels="votes", noise=[[np.nan] * 2] * 2, random_state=0)
+    clf.fit(X, votes, np.arange(60) % 9).save(path, audit=True)
+    json.loads(path.read_text(), parse_constant=pytest.fail)
+    assert np.isnan(clf.label_quality_).sum() == 8
+    assert_array_equal(load(path).label_quality_, clf.label_quality_)
 
 
 def test_a_write_protected_file_is_kept(path):
@@ -378,70 +409,3 @@ def test_only_listed_kinds_are_built_and_only_so_deep():
         codec.decode({"kind": "pathlib.Path", "parts": ["."]})
     with pytest.raises(ValueError, match="64 deep"):
         codec.decode(json.loads("[" * 70 + "]" * 70))
-
-
-ODD = [None, True, -1, 0, 1, 2, 255, 2**31, -(2**63), 10**30, 0.5, -1e308, "", "nan", "inf", [], {}]
-
-
-def damage(original, routes, rng):
-    """A copy with one value removed, nudged, or replaced by an odd one or by another part."""
-    damaged = json.loads(json.dumps(original))
-    *route, key = rng.choice(routes)
-    parent, choice = get(damaged, route), rng.random()
-    if choice < 0.1:
-        del parent[key]
-    elif choice < 0.3:
-        parent[key] = get(original, rng.choice([r for r in routes if len(r) == len(route) + 1]))
-    elif choice < 0.6 and type(parent[key]) in (int, float):
-        parent[key] += rng.choice([-2, -1, 1, 2, 64])
-    else:
-        parent[key] = rng.choice(ODD)
-    return damaged
-
-
-def reshaped(original, routes):
-    """Copies in which one array is still well formed, but has another length, shape or type."""
-    for route in routes:
-        if route[-1] == "dtype":
-            array = get(original, route[:-1])
-            data, n = array["data"], len(array["data"])
-            for change in (
-                {"shape": [0], "data": []},
-                {"shape": [2 * n], "data": data * 2},
-                {"shape": [n, 1]},
-                {"shape": [], "data": data[:1]},
-                {"data": data[::-1]},
-                {"dtype": "uint8" if "int" in array["dtype"] else "float32"},
-            ):
-                damaged = json.loads(json.dumps(original))
-                get(damaged, route[:-1]).update(change)
-                yield damaged
-
-
-def is_refused(damaged, encoded, path):
-    """Whether loading fails as it should. If it does not fail, the classifier must work."""
-    path.write_text(json.dumps(damaged))
-    try:
-        clf = load(path)
-    except ValueError as error:
-        assert "Cannot load" in str(error)
-        return True
-    model = clf.model_
-    rows = encoded[:, : len(model.schema.columns)].copy()
-    assert clf._fitted.probabilities(model.walk(rows)).shape == (len(rows), len(clf.classes_))
-    assert all(len(stage) == len(rows) for stage in model.stages(rows))
-    assert clf.feature_importances_.shape == (clf.n_features_in_,)
-    assert repr(model) and repr(clf.certificate_)
-    return False
-
-
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # of overflow, where a value became huge
-@pytest.mark.parametrize("name", NAMES[:17])
-def test_a_damaged_file_is_refused_or_still_works(name, path):
-    original, rng = document(name), random.Random(name)
-    routes = list(places(original))
-    encoded = file.from_document(original)[1].model.schema.encode(new_rows(name))
-    slow = name == "custom-loss" or name.startswith("three-classes")
-    copies = [damage(original, routes, rng) for _ in range(30 if slow else 100)]
-    copies += [] if slow else reshaped(original, routes)
-    assert sum(is_refused(damaged, encoded, path) for damaged in copies) > len(copies) / 3

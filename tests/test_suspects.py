@@ -39,7 +39,7 @@ def test_suspects_come_under_the_users_index_with_the_true_label(job):
 
 
 def test_suspects_survive_saving(job, tmp_path):
-    job[0].save(tmp_path / "model.json")
+    job[0].save(tmp_path / "model.json", audit=True)
     again = load(tmp_path / "model.json")
     pd.testing.assert_frame_equal(again.suspect_labels(), job[0].suspect_labels())
 

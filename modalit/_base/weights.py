@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from modalit._base.types import Floats
+from modalit._base.types import Bools, Floats
 
-__all__ = ["tempered"]
+__all__ = ["is_common", "tempered"]
 
 
 def tempered(weight: Floats) -> Floats:
@@ -20,3 +20,12 @@ def tempered(weight: Floats) -> Floats:
     n_cut = np.arange(np.ceil(root), dtype=int)
     rest = np.sort(weight).cumsum()[-1 - n_cut]
     return np.minimum(weight, (rest / (root - n_cut)).min())
+
+
+def is_common(mass: Floats, total: float, enough: int = 3) -> Bools:
+    """Which categories or words weigh enough for a model to name them.
+
+    One that only a row or two have is in effect their identity, and says little of other rows. It
+    takes `enough` rows, but at most two in a table of up to 20 rows, and one in a table of up to 5.
+    """
+    return mass >= min(enough, (total / 5) ** 0.5) - 1e-9

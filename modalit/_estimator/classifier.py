@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from modalit._base.options import check_flag
 from modalit._base.parallel import count_threads
 from modalit._base.types import Floats
 from modalit._estimator.answers import Answers
@@ -18,6 +19,7 @@ from modalit._fitting.fit import fit
 from modalit._fitting.fitted import Fitted
 from modalit._fitting.members import resolve_model
 from modalit._storage.file import write_model_file
+from modalit._storage.privacy import for_sending, with_new_as_unnamed, without_splits
 
 __all__ = ["ModaBoostClassifier"]
 
@@ -132,7 +134,7 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
         self.verbose = verbose
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An option that a pickle lacks takes its default, and `model_` and its like are renewed."""
+        """An option that a pickle lacks takes its default. `model_` and its like are renewed."""
         super().__setstate__(vars(ModaBoostClassifier()) | state)
         if "_fitted" in state:
             self._adopt(self._fitted)
@@ -199,7 +201,9 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
         check_options(self)
         check_validation(X_val, y_val, self.early_stopping)
         more = {"groups": groups, "source": source, "verified": verified}
-        return self._adopt(fit(self, X, y, sample_weight, X_val, y_val, **more))
+        return self._adopt(
+            with_new_as_unnamed(fit(self, X, y, sample_weight, X_val, y_val, **more))
+        )
 
     def _adopt(self, fitted: Fitted) -> Self:
         """Become the fitted classifier in one step, so that no failure leaves half of one."""
@@ -243,6 +247,8 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
 
         Examples
         --------
+        >>> import numpy as np
+        >>> from modalit import ModaBoostClassifier
         >>> X = [[0, 5], [1, 5], [2, 5], [3, 5]]
         >>> clf = ModaBoostClassifier("forest").fit(X, [0, 0, 1, 1])
         >>> parts = clf.contributions([[3, 7]])
@@ -265,6 +271,7 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
         """The classifier as an ONNX graph, to serve without Python. It needs `modalit[onnx]`.
 
         :doc:`/book/practice/shipping` gives the types of the inputs, and what cannot be exported.
+        Like the file of `save`, the graph holds only what predicting needs.
 
         Returns
         -------
@@ -275,7 +282,9 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
 
         Examples
         --------
+        >>> import numpy as np
         >>> from onnxruntime import InferenceSession
+        >>> from modalit import ModaBoostClassifier
         >>> clf = ModaBoostClassifier("tree").fit([[0], [1], [2], [3]], ["a", "a", "b", "b"])
         >>> session = InferenceSession(clf.to_onnx().SerializeToString())
         >>> label, probabilities = session.run(None, {"X": np.array([[0.5], [2.5]])})
@@ -285,22 +294,35 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
         check_is_fitted(self)
         from modalit._onnx.export import to_onnx
 
-        return to_onnx(self._fitted)
+        return to_onnx(for_sending(self._fitted))
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: str | PathLike[str], *, audit: bool = False) -> None:
         """Write the fitted classifier as JSON, for `modalit.load`.
 
-        The file is replaced whole or not at all. See :doc:`/book/appendix/storage`.
+        The file holds what predicting and explaining need, and no training row, label, index
+        value or source's name. Only nearest neighbours are their rows, and so keep them. A pickle
+        holds more. See :doc:`/book/appendix/storage`.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, which is replaced whole or not at all.
+        audit : bool, default False
+            Also keep the verdicts on the training rows. They hold each row's label and index
+            value, and the names of the sources.
 
         Examples
         --------
         >>> from tempfile import TemporaryDirectory
+        >>> from modalit import ModaBoostClassifier
         >>> with TemporaryDirectory() as folder:
         ...     ModaBoostClassifier("tree").fit([[0], [1]], [0, 1]).save(f"{folder}/model.json")
         """
         check_is_fitted(self)
+        check_flag("audit", audit)
         check_options(self)  # never write what `load` would refuse
-        write_model_file(path, self.get_params(deep=False), self._fitted)
+        params = without_splits(self.get_params(deep=False))
+        write_model_file(path, params, for_sending(self._fitted, audit))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -5,6 +5,7 @@ from typing import Any
 
 from modalit._estimator.classifier import ModaBoostClassifier
 from modalit._estimator.options import check_options
+from modalit._estimator.trial import try_out
 from modalit._fitting.fitted import Fitted
 from modalit._storage.codec import require_keys
 from modalit._storage.file import read_model_file
@@ -17,7 +18,8 @@ def restore(params: dict[str, Any], fitted: Fitted) -> ModaBoostClassifier:
     require_keys(params, set(), "params", optional=set(ModaBoostClassifier().get_params()))
     classifier = ModaBoostClassifier(**params)
     check_options(classifier)
-    return classifier._adopt(fitted)
+    try_out(classifier._adopt(fitted))
+    return classifier
 
 
 def load(path: str | os.PathLike[str]) -> ModaBoostClassifier:
@@ -33,7 +35,8 @@ def load(path: str | os.PathLike[str]) -> ModaBoostClassifier:
     Returns
     -------
     ModaBoostClassifier
-        Fitted, with the same parameters, predictions and certificate as the one saved.
+        Fitted, with the same parameters, predictions and certificate as the one saved. It has
+        the verdicts on the training labels only if it was saved with `audit=True`.
 
     Raises
     ------

@@ -29,6 +29,11 @@ class LabelVerdicts:
     @property
     def _audit(self) -> Audit:
         check_is_fitted(self)
+        if self._fitted.audit_left_out:
+            raise AttributeError(
+                "This model was saved without the verdicts on its training labels, which would "
+                "give those rows away. To keep them, save the fit with save(path, audit=True)."
+            )
         if self._fitted.audit is None:
             raise AttributeError(
                 "Judging labels takes out-of-fold predictions, which this fit did not make. "
@@ -131,10 +136,11 @@ class LabelVerdicts:
         0.0 True
         """
         check_is_fitted(self)
-        used, audit = self._fitted.noise_matrix, self._fitted.audit
-        if audit is None or (self.noise is None and not self._fitted.is_clean):
+        fitted, used = self._fitted, self._fitted.noise_matrix
+        has_none = fitted.audit is None and not fitted.audit_left_out
+        if has_none or (self.noise is None and not fitted.is_clean):
             return used.copy(), used.copy()
-        rates = kept(audit.rates, "noise_interval_")
+        rates = kept(self._audit.rates, "noise_interval_")
         return np.minimum(rates.low, used), np.maximum(rates.high, used)
 
     def suspect_labels(self, threshold: float = 0.5, top: int | None = None) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 
 from modalit._base.parallel import Progress
 from modalit._boosting.protocol import Sample
-from modalit._fitting.background import percentiles
+from modalit._fitting.background import background
 from modalit._fitting.data import Data, read_class_weight, read_data
 from modalit._fitting.fitted import Fitted
 from modalit._fitting.judging import (
@@ -52,7 +52,7 @@ def fit(options: Any, *arguments: Any, **more: Any) -> Fitted:
     flips = verdict.flips if verdict and todo.corrects else np.eye(len(observed.classes))
     if options.class_weight == "balanced":
         class_weight = balancing_weights(observed, audit if todo.corrects else None)
-    typical = percentiles(data.X, observed.weight)
+    typical = background(data.X, observed.weight, data.schema)
     return Fitted(task.classes, model, certificate, flips, audit, is_clean, class_weight, typical)
 
 

@@ -32,6 +32,7 @@ class Fitted:
     is_clean: bool = False  # the model's scores are those of the true class already
     class_weight: Floats | None = None  # each probability is multiplied by its class's
     background: Floats | None = None  # each column's percentiles, which contributions start from
+    audit_left_out: bool = False  # the fit made one, and `save` did not keep it
 
     def probabilities(self, H: Floats) -> Floats:
         """From the model's scores to what `predict_proba` returns."""

@@ -1,8 +1,8 @@
-"""Replace a file in one step, and leave its owner and permissions as they were."""
+"""Replace a file in one step, and leave its owner, permissions and attributes as they were."""
 
 import errno
 import os
-import stat
+import shutil
 from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
@@ -21,13 +21,13 @@ def check_place(path: Path) -> None:
         raise PermissionError(errno.EACCES, fault, str(path))
 
 
-def inherit(old: os.stat_result, draft: Path) -> None:
-    """Give the draft the old file's group, owner and mode, as far as this user may."""
+def inherit(old: Path, draft: Path) -> None:
+    """Give the draft the old file's group, owner, mode, access list and other attributes."""
     if hasattr(os, "chown"):
-        with suppress(OSError):
-            os.chown(draft, -1, old.st_gid)
-            os.chown(draft, old.st_uid, -1)
-    draft.chmod(stat.S_IMODE(old.st_mode))
+        with suppress(OSError):  # as far as this user may
+            os.chown(draft, -1, old.stat().st_gid)
+            os.chown(draft, old.stat().st_uid, -1)
+    shutil.copystat(old, draft)
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -41,7 +41,7 @@ def write_atomically(path: Path, content: bytes) -> None:
     try:
         with draft.open("xb") as file:
             if path.exists():
-                inherit(path.stat(), draft)
+                inherit(path, draft)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

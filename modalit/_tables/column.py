@@ -16,10 +16,11 @@ from modalit._tables.limits import MAX_CATEGORIES, some, warn
 from modalit._tables.rows import Cells, distinct
 from modalit._tables.values import ANY_ORDER, NOTATIONS, category_name, read_value, seconds
 
-__all__ = ["Column", "Kind", "check_day_order", "own_kind"]
+__all__ = ["OTHER", "Column", "Kind", "check_day_order", "own_kind"]
 
 
 Kind = Literal["number", "boolean", "date", "duration", "category", "ignored"]
+OTHER = "<any other>"  # in a saved model, the one category for all those that it left out
 
 
 def own_kind(cells: Cells) -> tuple[str, NDArray[Any]] | None:
@@ -174,7 +175,7 @@ class Column:
             codes[i] = np.nan if code is None else code
         if assumed_utc:
             self._warn_of_zones()
-        if others and np.isnan(codes[used[:-1]]).all():
+        if others and OTHER not in known.by_name and np.isnan(codes[used[:-1]]).all():
             self._report_strangers({names[i]: cells.values[i] for i in others}, cells.categorical)
         if self.usual >= 0:
             codes[[i for i in others if np.isnan(codes[i])]] = self.usual

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modalit._base.types import Floats, Matrix
-from modalit._base.weights import tempered
+from modalit._base.weights import is_common, tempered
 from modalit._tables.schema import Schema
 
 __all__ = ["GAP", "NUMBER", "features_of"]
@@ -38,8 +38,15 @@ def number_feature(name: str, source: int, values: Floats, s: Floats, centred: b
     values = np.clip(values, low, high) / unit
     mean = np.clip(np.average(values, weights=s), low / unit, high / unit)
     spread = np.sqrt(np.average((values - centred * mean) ** 2, weights=s))
-    factor = 1 / spread / unit if spread > 1e-15 else 0.0
-    return Feature(name, source, NUMBER, mean * unit, factor, low, high)
+    if spread <= 1e-15:
+        return Feature(name, source, NUMBER, high=0.0)
+    # Each end of the range is one row's value, so keep only a whole number of steps beyond it.
+    ends, step = np.array([low, high]) / unit, spread / 16
+    ends = mean + step * (np.rint((ends - mean) / step) + np.array([-1, 1]))
+    with np.errstate(over="ignore"):
+        ends = np.nan_to_num(ends * unit)
+    low, high = min(low, ends[0]), max(high, ends[1])
+    return Feature(name, source, NUMBER, mean * unit, 1 / spread / unit, low, high)
 
 
 def common_levels(X: Matrix, weight: Floats, schema: Schema) -> dict[int, list[int]]:
@@ -49,7 +56,7 @@ def common_levels(X: Matrix, weight: Floats, schema: Schema) -> dict[int, list[i
         if column.kind == "category":
             present = ~np.isnan(X[:, j])
             mass = np.bincount(X[present, j].astype(np.intp), weight[present])
-            common = mass > (1 if np.count_nonzero(mass) > 10 else 0)
+            common = is_common(mass, weight.sum())
             found += [(-mass[level], j, int(level)) for level in np.flatnonzero(common)]
     levels: dict[int, list[int]] = {}
     for _, j, level in sorted(found)[:MAX_LEVELS]:

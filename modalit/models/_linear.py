@@ -1,6 +1,6 @@
 """The linear separator.
 
-From the chapter book/models/linear.md (fingerprint 47cb6fe8).
+From the chapter book/models/linear.md (fingerprint cfa38f5a).
 """
 
 from collections.abc import Iterator
@@ -198,8 +198,8 @@ class Linear(Architecture):
 
     The scale and offset of a column do not matter. A missing value counts as the column's training
     mean, and gets a coefficient of its own if the column had gaps in training. An infinite value
-    counts as the largest or smallest one seen. The table's 300 commonest categories get a
-    coefficient each, and the rarer ones of a column share one score.
+    counts as just beyond the largest or smallest one seen. The table's 300 commonest categories
+    get a coefficient each, unless only a row or two have them. The rest of a column share a score.
 
     Parameters
     ----------

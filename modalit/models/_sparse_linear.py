@@ -1,6 +1,6 @@
 """The linear separator on a table that stays sparse.
 
-From the chapter book/practice/sparse.md (fingerprint 83b19047).
+From the chapter book/practice/sparse.md (fingerprint dabba26a).
 """
 
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from modalit._base.fields import is_finite_array
 from modalit._base.threads import blocks, for_each
 from modalit._base.types import Floats, Ints, Matrix
-from modalit._base.weights import tempered
+from modalit._base.weights import is_common, tempered
 from modalit._boosting.model import Model
 from modalit._boosting.protocol import Round, Sample, StoppingRule
 from modalit._display.coefficients import draw_bars
@@ -37,11 +37,16 @@ def in_units(X: Any, unit: Floats) -> csr_array:
     return csr_array((values, rows.indices, rows.indptr), rows.shape)
 
 
-def largest_entries(X: csr_array) -> Floats:
-    """The largest finite magnitude in each column."""
-    largest = np.zeros(X.shape[1])
-    np.maximum.at(largest, X.indices, np.where(np.isfinite(X.data), np.abs(X.data), 0))
-    return largest
+def units_of(X: csr_array, s: Floats) -> Floats:
+    """A bound on each column's finite magnitudes, or 0 for a column that only one row has."""
+    largest, rows = np.zeros(X.shape[1]), X if s.all() else X[s > 0]
+    np.maximum.at(largest, rows.indices, np.where(np.isfinite(rows.data), np.abs(rows.data), 0))
+    Z = in_units(X, largest)
+    present = s @ Z.astype(bool)
+    step = (s @ abs(Z) + 1e-300) / (present + 1e-300) / 16
+    with np.errstate(over="ignore"):  # whole steps, since the largest is one row's own entry
+        unit = np.nan_to_num(largest * (step * np.ceil(1 / step - 1e-9)))
+    return unit * is_common(present, s.sum(), enough=2)
 
 
 def cut_rows(Z: csr_array) -> list[tuple[slice, csr_array]]:
@@ -55,7 +60,7 @@ class Features:
 
     def __init__(self, sample: Sample, intercept: bool) -> None:
         X, s = sparse_rows(sample.X), tempered(sample.weight)
-        unit = largest_entries(X if s.all() else X[s > 0])
+        unit = units_of(X, s)
         self.columns = np.flatnonzero(unit).astype(np.int64)
         Z = in_units(X, unit)[:, self.columns]
         self.unit, self.pieces = unit[self.columns], cut_rows(Z)

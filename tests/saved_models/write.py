@@ -129,7 +129,7 @@ def write(folder):
     folder.mkdir()
     expected = {name: answers(clf, new_rows(name)) for name, clf in classifiers.items()}
     for name, clf in classifiers.items():
-        clf.save(folder / f"{name}.json")
+        clf.save(folder / f"{name}.json", audit=True)
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(clf))
     (folder / "expected.json").write_text(json.dumps(expected) + "\n")
 

@@ -8,6 +8,7 @@ import numpy as np
 from modalit._base.compile import bare_kernel
 from modalit._base.threads import blocks, for_each
 from modalit._base.types import Bools, Floats, Ints, Matrix
+from modalit._base.weights import is_common
 
 __all__ = ["Bins", "Grid", "assign_bins", "make_bins", "make_grid", "read_only"]
 
@@ -89,9 +90,10 @@ def even_steps(running: Floats | Ints, max_bins: int) -> Ints:
     return np.unique(np.minimum(np.searchsorted(running, steps), len(running) - 2))
 
 
-def common_levels(values: Matrix, running: Floats | Ints) -> Floats:
+def common_levels(values: Matrix, running: Floats | Ints, total: float) -> Floats:
     """The codes of the heaviest levels of a category, in order."""
-    heaviest = np.argsort(-np.diff(running, prepend=0), kind="stable")[:MAX_LEVELS]
+    mass = np.diff(running, prepend=0)
+    heaviest = np.argsort(-mass, kind="stable")[: min(MAX_LEVELS, is_common(mass, total).sum())]
     return np.sort(values[heaviest]).astype(float)
 
 
@@ -170,7 +172,9 @@ def make_bins(
 
     def cut(j: int) -> Floats:
         found = distinct(X[:, j], weight)
-        return common_levels(*found) if is_category[j] else thresholds(*found, max_bins)
+        if is_category[j]:
+            return common_levels(*found, weights.sum())
+        return thresholds(*found, max_bins)
 
     def fill(block: slice) -> None:
         assign_bins(grid, X[block], by_column, block.start)
