@@ -93,7 +93,7 @@ def test_a_false_or_undecided_claim_fails_by_name(check, arguments, options, cap
     ],
 )
 def test_a_printed_formula_is_read_as_a_person_would(text, expected, true, monkeypatch, capsys):
-    monkeypatch.setitem(printed.blocks(), "the claim", text)
+    monkeypatch.setattr(printed, "blocks", lambda: {"the claim": text})
     if true:
         printed.check_printed("the claim", *expected)
     else:
@@ -107,6 +107,22 @@ def test_a_notebook_away_from_the_book_claims_no_comparison(monkeypatch, tmp_pat
     monkeypatch.setattr(printed, "ROOT", tmp_path)
     printed.check_printed("the claim", u)
     assert "✓" not in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", ["book/index.md", "book/part/chapter.md"])
+def test_a_student_s_edit_is_judged_by_the_page_as_last_saved(page, monkeypatch, tmp_path):
+    monkeypatch.setattr(printed, "ROOT", tmp_path)
+    (tmp_path / "_toc.yml").touch()
+    chapter = tmp_path / page
+    checkpoint = chapter.parent / ".ipynb_checkpoints/chapter-checkpoint.md"
+    checkpoint.parent.mkdir(parents=True)
+    for path in chapter, checkpoint:
+        path.write_text("<!-- checked: the claim -->\n$u$\n\n")
+    printed.check_printed("the claim", u)
+    chapter.write_text("<!-- checked: the claim -->\n$2u$\n\n")
+    printed.check_printed("the claim", 2 * u)
+    with pytest.raises(AssertionError, match="the claim"):
+        printed.check_printed("the claim", u)
 
 
 def test_every_marked_formula_is_compared_by_its_own_chapter():

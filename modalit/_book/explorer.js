@@ -19,6 +19,8 @@ function update() {
 }
 
 figure.addEventListener("input", update);
+// JupyterLab would take the arrow keys to move between cells.
+for (const control of controls) control.dataset.lmSuppressShortcuts = "true";
 // After the back button, the browser restores the controls late, and sends no input event.
 window.addEventListener("pageshow", () => setTimeout(update));
 figure.querySelector("fieldset").disabled = false;

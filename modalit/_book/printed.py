@@ -4,7 +4,6 @@ The comment ``<!-- checked: label -->`` marks the display, table or paragraph be
 """
 
 import re
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +23,10 @@ CONSTANTS = {r"\pi": sp.pi, "e": sp.E}
 BRACKETS = {"(": ")", "[": "]", "{": "}"}
 
 
-@cache
 def blocks() -> dict[str, str]:
-    """The marked text of the whole book, by label."""
-    pages = (page.read_text("utf-8") for page in (ROOT / "book").rglob("*.md"))
+    """The marked text of the whole book, by label, as it was last saved."""
+    paths = [*ROOT.glob("book/*.md"), *ROOT.glob("book/*/*.md")]
+    pages = (path.read_text("utf-8") for path in paths if path.parent.name != ".ipynb_checkpoints")
     return {label: text for page in pages for label, text in MARKED.findall(page)}
 
 

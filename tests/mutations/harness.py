@@ -46,8 +46,7 @@ def failure(edit, sources, namespace):
     before = {k: deepcopy(v) if type(v) is np.random.Generator else v for k, v in namespace.items()}
     typos = {label: text.replace(edit.right, edit.wrong) for label, text in compared(sources[0])}
     with pytest.MonkeyPatch.context() as patch:
-        for label, text in typos.items():
-            patch.setitem(printed.blocks(), label, text)
+        patch.setattr(printed, "blocks", (printed.blocks() | typos).copy)
         try:
             for count, source in enumerate(sources):
                 run(source if count else source.replace(*edit[1:3]), namespace, [edit.check])

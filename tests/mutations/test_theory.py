@@ -149,7 +149,7 @@ EDITS = {
              "the row sum is ½ less a square"),
         Edit("a weight is half a length", "axis=1) / 2**0.5\n", "axis=1) / 2\n",
              "no row weighs less"),
-        Edit("a step is twice as long", "np.outer(v, [-0.5, 0.5])", "np.outer(v, [-1, 1])",
+        Edit("a step is twice as long", "s, np.outer(v, [-0.5, 0.5])", "s, np.outer(v, [-1, 1])",
              "K = 2 gives the talk's promise"),
     ],
     "models/verdict": [
