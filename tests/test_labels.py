@@ -300,10 +300,6 @@ def test_an_ordinary_fit_has_no_doubts():
 
 
 def test_each_doubt_names_its_cure():
-    patient = np.arange(1200) // 8
-    visits = X[patient] + 0.02 * np.random.default_rng(0).normal(size=(1200, 3))
-    assert "groups=" in said(quick(), visits, Y[patient])
-    assert said(quick(), visits, Y[patient], groups=patient) == ""
     assert "noise=(0, 'estimate')" in said(quick(noise="estimate"), X, SPOIL(0.7 * TRUE))
     assert "verified=" in said(quick(noise="estimate"), X, SPOIL(0.35 * TRUE))
     assert "class_weight=" in said(quick(noise="estimate"), X, Y, 1 + Y)

@@ -7,10 +7,13 @@ import pytest
 from scipy.sparse import coo_array, csr_matrix, random_array
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
+from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
-from modalit import datasets
+from modalit import ModaBoostClassifier, datasets
 from modalit._audit.repeats import find_repeats
+from modalit._fitting.data import read_data
+from modalit._fitting.plan import plan
 
 
 def world(m=1000, d=8, noise=0.15, seed=0):
@@ -160,3 +163,32 @@ def test_texts_are_copies_up_to_case_and_spacing(form):
 def test_numbers_in_any_container_give_the_same_groups(form):
     X, y, _ = repeated("wrong", 0.02)
     assert np.array_equal(find_repeats(form(X), y), find_repeats(X, y))
+
+
+@pytest.mark.parametrize("jitter", [0, 0.02])
+def test_the_default_finds_wrong_rows_that_are_repeated(jitter):
+    X, y, origin = repeated("wrong", jitter, m=500, noise=0.07)
+    wrong = np.bincount(origin)[origin] > 1
+    accused = ModaBoostClassifier(random_state=0, n_jobs=1).fit(X, y).label_quality_ < 0.5
+    assert accused[wrong].mean() > 0.5  # with the copies dealt apart, none is
+    assert accused[~wrong].mean() < 0.05
+
+
+@pytest.mark.parametrize(("m", "cv", "n_folds"), [(200, None, 5), (200, 4, 4), (3000, None, 1)])
+def test_folds_keep_copies_together_and_count_them_once(m, cv, n_folds):
+    X, y, origin = repeated("all", 0, m=m)
+    data = read_data(clf := ModaBoostClassifier("forest", cv=cv), X, y)
+    folds = plan(clf, data).folds
+    assert len(folds) == n_folds
+    for trains, held in folds:
+        assert held.any()
+        assert not np.isin(origin[held], origin[trains]).any()
+    assert data.observed.evidence_weight().sum() == pytest.approx(m)
+
+
+def test_a_users_groups_or_splitter_come_first():
+    X, y, _ = repeated("all", 0, m=100)
+    batch = np.arange(800) // 160
+    for cv, groups in ((KFold(5), None), (None, batch)):
+        data = read_data(clf := ModaBoostClassifier(cv=cv), X, y, groups=groups)
+        assert [len(set(batch[held])) for _, held in plan(clf, data).folds] == [1] * 5

@@ -178,7 +178,8 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
         X_val, y_val : table and labels, optional
             Rows that choose the number of rounds in place of held-out folds, with one label each.
         groups : array of shape (rows,), optional
-            Rows of one group, such as one patient's visits, stay in one fold.
+            Rows of one group, such as one patient's visits, stay in one fold. Without it, and
+            without a splitter as `cv`, rows that repeat each other exactly or nearly do.
         source : array of shape (rows,), optional
             Who labelled each row: a site, a vendor, an annotator. Each gets its own flip rates.
         verified : array of shape (rows,), optional

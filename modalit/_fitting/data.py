@@ -53,7 +53,8 @@ def read_data(
         codes = encode_known_labels(y_val, observed.classes, count_rows(X_val))
         validation = schema.encode(X_val), codes
     rows = slice(None) if observed.kept.all() else observed.kept
-    return Data(schema.encode(X)[rows], schema, observed, validation)
+    X = schema.encode(X)[rows]
+    return Data(X, schema, observed.with_table(X, options.cv), validation)
 
 
 def read_class_weight(class_weight: Any, classes: NDArray[Any]) -> Floats | None:

@@ -33,8 +33,11 @@ def deal(codes: Ints, n_folds: int, seed: int, groups: Ints | None = None) -> li
     return [Fold(fold != k, fold == k) for k in range(min(n_folds, len(codes)))]
 
 
-def one_tenth(codes: Ints) -> Fold:
-    """Hold out every tenth row of each class."""
+def one_tenth(codes: Ints, groups: Ints | None = None) -> Fold:
+    """Hold out every tenth row of each class, or every tenth group."""
+    if groups is not None:
+        trains, held = one_tenth(codes[np.unique(groups, return_index=True)[1]])
+        return Fold(trains[groups], held[groups])
     tenth = np.zeros(len(codes), bool)
     tenth[np.argsort(by_appearance(codes), kind="stable")[9::10]] = True
     return Fold(~tenth, tenth)

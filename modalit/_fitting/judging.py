@@ -27,8 +27,6 @@ __all__ = ["Verdict", "balancing_weights", "judge", "through", "warn_of_rows", "
 def warn_of_rows(plan: Plan, data: Data) -> list[str]:
     """The doubts that can be raised before the fit begins."""
     observed, said = data.observed, []
-    if plan.folds and observed.groups is None:
-        said += doubts.doubts_about_folds(data.X, observed.labels.codes, observed.folds())
     if plan.corrects:
         rows = observed.weight > 0  # a row of which nothing was seen has none, whatever was passed
         said += doubts.doubts_about_weights(observed.labels.codes[rows], observed.weight[rows])

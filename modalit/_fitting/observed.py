@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from modalit._audit.repeats import find_repeats
 from modalit._base.types import Bools, Floats, Ints
 from modalit._base.weights import tempered
 from modalit._fitting.folds import Fold, by_appearance, deal, read_splits
@@ -40,6 +41,17 @@ class Observed:
     seed: int
     kept: Bools  # which of the user's rows these are
     index: Any  # the user's pandas index of all rows, or None
+    table: Any = None  # these rows, if their repeats are to serve as groups
+
+    def with_table(self, X: Any, cv: Any) -> "Observed":
+        """Let the repeats in `X` be the groups, unless the user gave groups or a splitter."""
+        is_ours = self.groups is None and (cv is None or isinstance(cv, int | np.integer))
+        return replace(self, table=X) if is_ours else self
+
+    @cached_property
+    def repeats(self) -> Ints | None:
+        """Searched for on demand, since a fit without folds has no use for them."""
+        return None if self.table is None else find_repeats(self.table, self.labels.codes)
 
     @cached_property
     def seen(self) -> Seen:
@@ -50,7 +62,10 @@ class Observed:
         """The user's folds, or as many as suit the number of rows."""
         codes = self.labels.codes
         most = 3 if len(codes) * len(self.classes) >= 200_000 else 5
-        return self.given_folds or deal(codes, min(size_of(len(codes)).folds, most), self.seed)
+        if self.given_folds and self.repeats is None:
+            return self.given_folds
+        count = len(self.given_folds or ()) or min(size_of(len(codes)).folds, most)
+        return deal(codes, count, self.seed, self.repeats)
 
     def is_held_out(self) -> Any:
         """A user's splitter may leave some rows in training for good."""
@@ -61,11 +76,11 @@ class Observed:
         """How much each row's held-out label tells us."""
         weight, codes = tempered(self.weight), self.labels.codes
         weight = weight * self.is_held_out()
-        if self.groups is not None:
-            first = np.unique(self.groups, return_index=True)[1]
+        if (groups := self.repeats if self.groups is None else self.groups) is not None:
+            first = np.unique(groups, return_index=True)[1]
             by_chance = 1 - ((np.bincount(codes) / len(codes)) ** 2).sum()
-            if np.mean(codes != codes[first][self.groups]) < by_chance / 20:  # one label a group
-                share = 1 / np.bincount(self.groups)[self.groups]
+            if np.mean(codes != codes[first][groups]) < by_chance / 20:  # one label a group
+                share = 1 / np.bincount(groups)[groups]
                 return share * weight * (share @ weight) / (share @ weight**2)
         return weight * (weight.sum() / (weight**2).sum())  # a heavy row was held out only once
 

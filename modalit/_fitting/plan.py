@@ -109,7 +109,7 @@ def folds_for(data: Data, every_row: bool, stop_early: bool) -> list[Fold]:
     if not stop_early or data.validation is not None:
         return []
     if observed.given_folds is None and size_of(len(data.X)).stop_by_tenth:
-        return [one_tenth(observed.labels.codes)]
+        return [one_tenth(observed.labels.codes, observed.repeats)]
     return observed.folds()
 
 

@@ -1,62 +1,23 @@
 """Reasons not to trust a verdict on the labels, each with its cure.
 
-From the chapter book/labels/suspects.md (fingerprint e4be9972).
+From the chapter book/labels/suspects.md (fingerprint 9fd93d81).
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from modalit._base.types import Bools, Floats, Ints, Matrix
+from modalit._base.types import Floats, Ints
 from modalit._labels.seen import Seen
 from modalit._noise.channel import Evidence
 from modalit._noise.rates import Rates, estimate_rates
 
 __all__ = [
     "basis_of",
-    "doubts_about_folds",
     "doubts_about_rates",
     "doubts_about_review",
     "doubts_about_weights",
 ]
-
-
-def nearest_rows(X: Matrix, probes: Ints, count: int) -> tuple[Ints, Floats]:
-    """The nearest other rows to each probe, in order, on at most 50 standardised columns."""
-    Z = X[:, :: -(-X.shape[1] // 50)].astype(float)
-    Z = np.where(np.isfinite(Z), np.clip(Z, -1e100, 1e100), 0)
-    Z = ((Z - Z.mean(axis=0)) / (Z.std(axis=0) + 1e-100)).astype(np.float32)
-    squares = (Z**2).sum(axis=1) - 2 * Z[probes] @ Z.T
-    squares[np.arange(len(probes)), probes] = np.inf
-    near = np.argpartition(squares, count, axis=1)[:, :count]
-    distance = np.linalg.norm(Z[near] - Z[probes, None], axis=2)
-    order = distance.argsort(axis=1, kind="stable")
-    return np.take_along_axis(near, order, 1), np.take_along_axis(distance, order, 1)
-
-
-def doubts_about_folds(X: Matrix, codes: Ints, folds: Sequence[tuple[Bools, Bools]]) -> list[str]:
-    """Twins lie much nearer than the next row, share their label, and were dealt apart."""
-    codes, m = codes[:50_000], min(len(codes), 50_000)
-    if m < 200 or not isinstance(X, np.ndarray):
-        return []
-    probes = np.arange(0, m, -(-m // 100))
-    near, distance = nearest_rows(X[:m], probes, 64)
-    jumps = distance[:, 1:] / (distance[:, :-1] + 1e-6)
-    twin, stranger = near[:, 0], near[np.arange(len(probes)), jumps.argmax(axis=1) + 1]
-    apart = np.any([held[probes] & trains[twin] for trains, held in folds], axis=0)
-    leaks = apart & (jumps.max(axis=1) > 3)
-    if leaks.mean() < 0.3:
-        return []
-    alike, usual = (np.mean((codes[other] == codes[probes])[leaks]) for other in (twin, stranger))
-    if alike < 0.97 or usual > alike - 0.1:
-        return []
-    return [
-        f"About {leaks.mean():.0%} of the rows have a near-duplicate with the same label in "
-        "another fold. Such rows vouch for each other, so held-out losses look too good and wrong "
-        "labels go unnoticed. Pass groups= to fit, with the patient, customer or document of each "
-        "row, or drop accidental copies."
-    ]
 
 
 def basis_of(seen: Seen, given: Floats) -> str:
