@@ -5,54 +5,49 @@ parts:
     chapters:
       - file: book/start/nhanes
       - file: book/start/votes
-  - caption: "The paper: the problem"
+  - caption: Guide
+    chapters:
+      - file: book/practice/shipping
+  - caption: The paper
     chapters:
       - file: book/problem/puzzle
-  - caption: "The paper: losses"
-    chapters:
       - file: book/losses/properness
       - file: book/losses/links
       - file: book/losses/asymmetry
       - file: book/losses/paradox
-  - caption: "The paper: boosting"
-    chapters:
       - file: book/boosting/modaboost
       - file: book/boosting/theorem
       - file: book/boosting/certificate
       - file: book/boosting/last-model
-  - caption: "The paper: models"
-    chapters:
       - file: book/models/linear
       - file: book/models/tree
       - file: book/models/alternating
       - file: book/models/neighbors
       - file: book/models/branching
       - file: book/models/verdict
+  - caption: Beyond the paper
+    chapters:
       - file: book/models/nemeses
       - file: book/models/sixth
       - file: book/models/bumps
-  - caption: Many classes
-    chapters:
+      - file: book/practice/forest
       - file: book/classes/simplex
       - file: book/classes/trees
       - file: book/classes/steps
-  - caption: Wrong labels
-    chapters:
       - file: book/labels/likelihood
       - file: book/labels/rates
       - file: book/labels/sources
       - file: book/labels/review
       - file: book/labels/suspects
-  - caption: Practice
-    chapters:
-      - file: book/practice/forest
       - file: book/practice/stopping
       - file: book/practice/classifier
       - file: book/practice/blend
       - file: book/practice/sparse
-      - file: book/practice/shipping
+  - caption: Evidence
+    chapters:
       - file: book/practice/benchmarks
       - file: book/practice/speed
+      - file: book/appendix/ledger
   - caption: Reference
     chapters:
       - file: book/appendix/api
@@ -60,6 +55,5 @@ parts:
       - file: book/appendix/storage
       - file: book/appendix/scores
       - file: book/appendix/kernels
-      - file: book/appendix/ledger
       - file: book/appendix/glossary
       - file: book/appendix/contributing

@@ -21,6 +21,7 @@ async () => {
     const sign = box.nextElementSibling;
     const shown = sign?.checkVisibility() && getComputedStyle(sign, "::after").content;
     if (!String(shown).includes("scroll") || box.tabIndex < 0) report("no sign", box);
+    if (innerWidth < 540 && box.matches("table, :has(> table), .picture")) report("scrolls on a phone", box);
     if (innerWidth >= 1280 && box.closest(".cell_input, .math")) report("scrolls on a laptop", box);
   }
 

@@ -9,6 +9,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from book._tools import runs
+from book._tools.wheel import WHEEL
 from tests.browser import LAYOUT, faults_of, parse
 from tests.tools import BUILD, code_cell, run, small_book
 
@@ -32,7 +33,7 @@ BLOCKS = [
     code_cell('"""Halves."""\n\n__all__ = ["HALF"]', "export:modalit.halves", "hide-input"),
     code_cell("HALF = 0.5", "export:modalit.halves"),
     'The share is {eval}`f"{HALF:.0%}"`, by {prf:ref}`lemma4`.',
-    code_cell("assert HALF + HALF == 1", "solution", "hide-cell"),
+    code_cell("# Add the two.\nassert HALF + HALF == 1", "solution", "hide-cell"),
     "```{prf:theorem} Halves\n:label: halves\n"
     "It is {eval}`HALF` by {eq}`chain`, [page 2](page2.md) and [more](page3.md).\n```",
     "Half\n: One of two.",
@@ -75,6 +76,8 @@ def test_cells_are_labelled_and_numbers_computed(small_site):
     assert folds == ["Show the header of modalit.halves", "Show solution"]
     assert [p.text for p in article.select(".module-label")] == ["exported to modalit.halves"] * 2
     assert "The share is 50%, by Lemma 4." in article.text
+    assert article.select_one("details p.solution-text").text == "Add the two."
+    assert "# Add" not in article.text
     assert CITED in " ".join(article.text.split())
 
 
@@ -154,7 +157,10 @@ def test_the_download_buttons_save_a_file_from_disk(small_site, page, kind):
         page.locator(f'.dropdown-item[href$=".{kind}"]').click()
     offered = small_site.parents[1] / f"_sources/book/index.{kind}"
     assert download.value.suggested_filename == offered.name
-    assert download.value.path().read_bytes() == offered.read_bytes()
+    address = (small_site.parents[1] / WHEEL).as_uri()
+    saved = download.value.path().read_text("utf-8")
+    assert saved == offered.read_text("utf-8").replace(WHEEL, address)
+    assert (address in saved) == (kind == "ipynb") and (small_site.parents[1] / WHEEL).exists()
     assert len(page.context.pages) == 1
 
 

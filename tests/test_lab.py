@@ -78,7 +78,7 @@ def server_record(folder):
 
 @pytest.fixture(scope="module")
 def lab(chromium, tmp_path_factory):
-    """The page that `make lab` opens, and the chapter behind it. The tests go on from each other."""
+    """The page that `make lab` opens, and its chapter. Each test goes on from the last."""
     tmp_path = tmp_path_factory.mktemp("lab")
     project, home = tmp_path / "project", tmp_path / "home"
     chapter = small_book(project, *BLOCKS)

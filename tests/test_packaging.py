@@ -8,6 +8,7 @@ import shutil
 import sys
 import tomllib
 import zipfile
+from email import message_from_bytes
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from book._tools.chapters import ROOT
+from book._tools.wheel import RELEASE, write_wheel
 from tests.tools import run
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -83,6 +85,19 @@ def wheel(repository, tmp_path_factory):
     succeed(folder, sys.executable, "-m", "pip", "wheel", "--no-deps", repository)
     [path] = folder.glob("*.whl")
     return path
+
+
+@pytest.mark.install
+def test_the_site_s_wheel_is_the_one_that_setuptools_builds(wheel, tmp_path):
+    def contents(path):
+        with zipfile.ZipFile(path) as archive:
+            files = {n: archive.read(n) for n in archive.namelist() if ".dist-info/" not in n}
+            fields = message_from_bytes(archive.read(f"{RELEASE}.dist-info/METADATA"))
+        needs = parse(fields.get_all("Requires-Dist"))
+        needs = {r for r in needs if not r.marker or r.marker.evaluate({"extra": "onnx"})}
+        return path.name, files, needs, fields["Requires-Python"]
+
+    assert contents(write_wheel(tmp_path)) == contents(wheel)
 
 
 @pytest.mark.install

@@ -131,3 +131,16 @@ def test_the_notebook_that_reads_files_runs_outside_the_checkout(site, tmp_path)
     shutil.copy(site / "_sources/book/practice/benchmarks.ipynb", tmp_path)
     ran = run(tmp_path, sys.executable, "-m", "pytest", "--nbval-lax", "--nbval-current-env")
     assert ran.returncode == 0, ran.stdout
+
+
+def test_a_downloaded_notebook_installs_the_package_from_the_site(site, page, tmp_path):
+    page.goto((site / "book/index.html").as_uri())
+    page.get_by_role("button", name="Download this page").click()
+    with page.expect_download() as download:
+        page.locator('.dropdown-item[href$=".ipynb"]').click()
+    install = nbformat.read(download.value.path(), 4).cells[1].source
+    # Run the real cell as if modalit were missing, with pip offline and aimed at an empty folder.
+    (tmp_path / "cell.ipy").write_text(install.replace('"modalit"', '"absent"'))
+    options = ["PIP_NO_DEPS=1", "PIP_NO_INDEX=1", "PIP_NO_COMPILE=0", f"PIP_TARGET={tmp_path}"]
+    ran = run(tmp_path, "env", *options, sys.executable, "-m", "IPython", "cell.ipy")
+    assert (tmp_path / "modalit/_book/explorer.js").exists(), ran.stdout

@@ -10,7 +10,8 @@ import pytest
 from book._tools.chapters import ROOT
 
 BUILD = [sys.executable, "-m", "book._tools.build"]
-BIBLIOGRAPHY = "book/references.bib"
+FILES = ["LICENSE", "Makefile", "pyproject.toml", "_config.yml"]
+FILES += ["book/conftest.py", "book/references.bib"]
 FRONT_MATTER = """\
 ---
 jupytext:
@@ -44,7 +45,7 @@ def small_book(folder, *blocks):
     unwanted = shutil.ignore_patterns("__pycache__")
     for name in ("book/_tools", "book/_static"):
         shutil.copytree(ROOT / name, folder / name, ignore=unwanted)
-    for name in ("Makefile", "pyproject.toml", "_config.yml", "book/conftest.py", BIBLIOGRAPHY):
+    for name in FILES:
         shutil.copy(ROOT / name, folder / name)
     (folder / "_toc.yml").write_text("format: jb-book\nroot: book/index\n")
     chapter = folder / "book/index.md"

@@ -20,7 +20,8 @@
     event.preventDefault();
     const name = link.pathname.split("/").pop();
     const text = (await sourcesOf(DOCUMENTATION_OPTIONS.pagename))[name.split(".").pop()];
-    const href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
+    const located = text.replace(/modalit-[\w.]+-py3-none-any\.whl/, (wheel) => new URL(wheel, root));
+    const href = URL.createObjectURL(new Blob([located], { type: "application/octet-stream" }));
     Object.assign(document.createElement("a"), { href, download: name }).click();
   });
 

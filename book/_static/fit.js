@@ -1,8 +1,9 @@
-// Fit a page to its screen. A long formula breaks, or shrinks a little. A figure stays legible.
+// Fit a page to its screen. A long formula breaks, or shrinks a little. A wide table becomes cards.
 // Whatever still does not fit scrolls by itself, and says so.
 (() => {
   const LEAST_FORMULA = 0.75; // of its natural size
   const LEAST_FIGURE = 0.8;
+  const PHONE = 540; // pixels
   const all = (selector) => [...document.querySelectorAll(`article :is(${selector})`)];
   const make = (tag, className) => Object.assign(document.createElement(tag), { className });
   const width = (element) => element.getBoundingClientRect().width;
@@ -87,6 +88,34 @@
     frame.style.setProperty("--legible", `${LEAST_FIGURE * natural}px`);
   }
 
+  // Give each cell the names of its column, which show only on a card.
+  function nameCells(table) {
+    const across = (row) => [...row.cells].flatMap((cell) => Array(cell.colSpan).fill(cell));
+    const heads = [...(table.tHead?.rows ?? [])].map(across);
+    for (const row of table.querySelectorAll("tbody tr")) {
+      // Count from the right, since a group's name spans several rows on the left.
+      [...row.querySelectorAll("td")].reverse().forEach((cell, i) => {
+        const names = heads.map((head) => head.at(-1 - i)).filter((th) => th?.textContent.trim());
+        if (!cell.textContent.trim() || !names.length) return;
+        const label = make("span", "column-name");
+        names.forEach((th, n) => {
+          label.append(n ? " · " : "", ...(th.querySelector("p") ?? th).cloneNode(true).childNodes);
+        });
+        cell.prepend(label);
+      });
+    }
+  }
+
+  function fitTables() {
+    for (const table of all("table.table, table.dataframe")) {
+      table.classList.remove("cards");
+      const boxes = [table, table.parentElement];
+      if (innerWidth > PHONE || boxes.every((box) => box.scrollWidth <= box.clientWidth + 1)) continue;
+      if (!table.querySelector(".column-name")) nameCells(table);
+      table.classList.add("cards");
+    }
+  }
+
   function markEdge({ target: box }) {
     const more = box.scrollLeft + box.clientWidth < box.scrollWidth - 2;
     box.toggleAttribute("data-more", more);
@@ -108,6 +137,7 @@
 
   function fit() {
     fitFormulas();
+    fitTables();
     signScrolling();
   }
 

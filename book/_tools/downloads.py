@@ -11,13 +11,20 @@ from nbformat.v4 import new_code_cell, new_markdown_cell
 from book._tools import works
 from book._tools.chapters import ROOT, read
 from book._tools.plain import Plain
+from book._tools.wheel import WHEEL
 
 RESULTS = "tests/benchmarks/results"
+ABOUT = """\
+> This notebook is a chapter of the modalit book, and needs Python 3.11 or later. Run its cells from
+> the top. If `modalit` is missing, the first cell runs `pip install` on the wheel that comes with
+> the book. The numbers in the text are those of the book's own run, and stay as they are."""
+# Only the browser knows where the site is, so `book.js` completes the wheel's address.
 INSTALL = """\
-> This notebook is a chapter of the modalit book. It needs Python 3.11 or later and the package
-> `modalit`: run `pip install .` in a clone of its repository, or
-> `pip install git+` followed by the repository's address. Then run the cells from the top.
-> The numbers in the text are those of the book's own run, and stay as they are."""
+from importlib.util import find_spec
+
+wheel = "{wheel}"
+if not find_spec("modalit"):
+    %pip install --quiet "{{wheel}}"{others}"""
 FOLDED = {"jupyter": {"source_hidden": True}}
 UNPACK = """\
 # This cell writes the recorded benchmark results, which the chapter reads.
@@ -58,5 +65,6 @@ def standalone_notebook(plain: Plain) -> NotebookNode:
         notebook.cells.insert(0, new_code_cell(source, metadata=FOLDED))
     others = " ".join(other_packages(notebook))
     also = f"\n> This chapter also needs `pip install {others}`." if others else ""
-    notebook.cells.insert(0, new_markdown_cell(INSTALL + also))
+    install = INSTALL.format(wheel=WHEEL, others=f" {others}".rstrip())
+    notebook.cells[:0] = new_markdown_cell(ABOUT + also), new_code_cell(install)
     return notebook

@@ -20,6 +20,7 @@ from book._tools.downloads import standalone_notebook
 from book._tools.excerpts import passages
 from book._tools.modules import ORIGIN, TAG, stated_chapter
 from book._tools.plain import Plain
+from book._tools.wheel import write_wheel
 
 
 @dataclass
@@ -49,6 +50,18 @@ def label_cells(app: Sphinx, doctree: nodes.document) -> None:
             cell.next_node(nodes.container).insert(0, label)
         if cell.get("hide_mode") in ("input", "all"):
             cell["prompt_show"], cell["prompt_hide"] = f"Show {content}", f"Hide {content}"
+
+
+def explain_solutions(app: Sphinx, doctree: nodes.document) -> None:
+    """Show the comment that opens a solution as prose, above its code."""
+    for cell in doctree.findall(nodes.container):
+        if "solution" in cell.get("cell_metadata", {}).get("tags", []):
+            block = cell.next_node(nodes.literal_block)
+            if comment := re.match(r"(# .*\n)+", block.astext()):
+                words = " ".join(line[2:] for line in comment[0].splitlines())
+                block.rawsource = block.astext()[comment.end() :]
+                block[:] = [nodes.Text(block.rawsource)]
+                block.parent.insert(0, nodes.paragraph(text=words, classes=["solution-text"]))
 
 
 def mark_checks(app: Sphinx, doctree: nodes.document) -> None:
@@ -124,9 +137,10 @@ def setup(app: Sphinx) -> dict[str, Any]:
     register_plugin("sphinxcontrib.bibtex.style.referencing", "round", RoundBrackets, force=True)
     app.add_config_value("reuse_runs", False, "")
     app.connect("builder-inited", lambda app: clients.install(reuse=app.config.reuse_runs))
-    for handler in (label_cells, mark_checks, report_progress):
+    for handler in (label_cells, explain_solutions, mark_checks, report_progress):
         app.connect("doctree-read", handler)
     app.connect("autodoc-process-docstring", link_to_chapter, priority=600)
     app.connect("autodoc-skip-member", skip_routing)
     app.connect("html-page-context", offer_sources)
+    app.connect("build-finished", lambda app, error: write_wheel(Path(app.outdir)))
     return {"parallel_read_safe": True}

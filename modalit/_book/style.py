@@ -36,7 +36,7 @@ def show(figure: Figure, caption: str, *, alt: str) -> None:
     if figure.get_figwidth() > 4.5 and stack_panels(figure):
         source = f'<source media="(max-width: 540px)" srcset="{png(figure)[0]}">'
         image = f"<picture>{source}{image}</picture>"
-        if re.search(r"\b(left|right)[:,]|\b(on|at) the (left|right)\b", caption, re.IGNORECASE):
+        if re.search(r"\b(left|right)[:,)]|\b(on|at) the (left|right)\b", caption, re.IGNORECASE):
             words += '<span class="stacked" style="display:none"> Here left is above right.</span>'
     text = f'<figcaption class="tex2jax_ignore">{words}</figcaption>'
     display(HTML(f"<figure>{image}{text}</figure>"))
