@@ -53,7 +53,6 @@ parts:
       - file: book/appendix/api
       - file: book/appendix/tables
       - file: book/appendix/storage
-      - file: book/appendix/scores
       - file: book/appendix/kernels
       - file: book/appendix/glossary
       - file: book/appendix/contributing

@@ -24,11 +24,13 @@ def test_each_split_is_the_best_in_its_node_and_no_worse_than_the_roots():
     architecture = AlternatingTree(min_samples_leaf=1, l2=0.5)
     clf = fit(architecture, X, y, weight, n_rounds=10)
     stages = list(clf.staged_raw_score(X))
-    for before, after, gain in zip(stages[:-1], stages[1:], clf.model_.gain, strict=True):
+    gains = np.zeros(len(clf.model_.tests))
+    for before, after, made in zip(stages[:-1], stages[1:], clf.model_.nodes[1::2], strict=True):
         node, residual = before != after, weight * (y - clf.model_.loss.inverse_link(before))
         best = best_gain_by_brute_force(X[node], residual[node], weight[node], damping=2)
-        assert gain == pytest.approx(best)
-        assert gain >= best_gain_by_brute_force(X, residual, weight, damping=2) - 1e-9
+        assert best >= best_gain_by_brute_force(X, residual, weight, damping=2) - 1e-9
+        gains[made // 2] += best
+    np.testing.assert_allclose(clf.model_.gain, gains)
 
 
 def test_stumps_on_binary_columns_are_logistic_regression():
@@ -37,7 +39,7 @@ def test_stumps_on_binary_columns_are_logistic_regression():
     clf = fit(AlternatingTree(max_depth=1, l2=0), X, y, n_rounds=500)
     reference = LogisticRegression(C=1e12, tol=1e-10).fit(X, y)
     np.testing.assert_allclose(clf.predict_proba(X), reference.predict_proba(X), atol=1e-5)
-    assert len(clf.model_.tests) == 4 < len(clf.model_.gain)
+    assert len(clf.model_.tests) == 4 < clf.model_.rounds[-1]
 
 
 def test_it_goes_on_below_the_root_until_no_node_has_an_edge():

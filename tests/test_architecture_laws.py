@@ -9,6 +9,7 @@ from modalit.models import (
     AlternatingTree,
     Architecture,
     BranchingProgram,
+    Bumps,
     Forest,
     Linear,
     Model,
@@ -27,6 +28,7 @@ ARCHITECTURES = [
     Neighbors(),
     Neighbors(1),
     BranchingProgram(),
+    Bumps(),
     Forest(),
     Forest(shortlist=2),
 ]
@@ -126,6 +128,17 @@ def test_the_stump_passes_without_a_mistake_and_every_law_has_one():
 def test_a_mistake_breaks_its_law(mistake, law):
     with pytest.raises(AssertionError, match=f"\n  {law}: "):
         check_laws(Stump(mistake))
+
+
+def test_a_mistake_in_a_joint_oracle_breaks_its_law():
+    class Halved(Linear):
+        def _start_joint(self, *arguments):
+            oracle, scores = super()._start_joint(*arguments)
+            oracle.accept = lambda leverage, accept=oracle.accept: accept(leverage / 2)
+            return oracle, scores
+
+    with pytest.raises(AssertionError, match=r"laws:\n  has_stages \(joint\): "):
+        check_laws(Halved())
 
 
 def test_an_exception_names_the_law_that_met_it(monkeypatch):

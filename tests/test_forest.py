@@ -18,7 +18,7 @@ from modalit._kernels.trees.shortlist import root_gains
 from modalit._kernels.trees.splits import Test
 from modalit._losses.registry import LOSSES
 from modalit.models import Forest
-from modalit.models._splitting import bin_sample
+from modalit.models._trees.splitting import bin_sample
 from tests.test_kernels import sample_of
 
 
@@ -179,14 +179,15 @@ def test_inconsistent_arrays_are_refused():
         {"leaf": model.leaf[1:]},
         {"test": model.test - 1},
         {"test": model.test + 1},
-        {"values": model.values[1:]},
-        {"values": model.values * np.nan},
+        {"leverage": model.leverage[1:]},
+        {"leverage": model.leverage * np.nan},
+        {"directions": np.ones((len(model.values), 2), int)},
         {"n_leaves": model.n_leaves * 1.0},
         {"n_leaves": -model.n_leaves},
         {"tests": (*model.tests, Test(4))},
         {"tests": model.tests + tuple(Test(0, k / 7) for k in range(255))},
     ]:
-        with pytest.raises(ValueError, match=r"forest|split|test"):
+        with pytest.raises(ValueError, match=r"forest|field|test"):
             replace(model, **change)
     with pytest.raises(ValueError, match="reads 4 columns"):
         model.walk(np.zeros((5, 3)))

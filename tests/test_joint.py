@@ -165,7 +165,7 @@ def test_auto_is_joint_only_in_a_blend_and_only_where_it_can_be():
     X, y = load_wine(return_X_y=True)
     blend = fit(Blend(["tree", "adt"]), X, y, multiclass="auto", n_rounds=3)
     assert [type(m).__name__ for m in blend.model_.members.values()] == [
-        "JointTreeModel",
+        "TreeModel",
         "PerClass",
     ]
     assert len(fit("tree", X, y, multiclass="auto").certificate_) == 3

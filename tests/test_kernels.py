@@ -26,7 +26,7 @@ from modalit._kernels.trees.replay import add_trees, bin_rows, grid_of, make_pro
 from modalit._kernels.trees.splits import Test, best_split, partition
 from modalit._losses.registry import LOSSES
 from modalit._tables.schema import Column, Schema
-from modalit.models._splitting import bin_sample
+from modalit.models._trees.splitting import bin_sample
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 

@@ -178,5 +178,5 @@ def test_a_wrong_option_or_a_damaged_model_is_refused():
         {"design": replace(model.design, source=np.array([0, 2]))},
         {"design": replace(model.design, centred=False)},
     ):
-        with pytest.raises(ValueError, match="linear model"):
+        with pytest.raises(ValueError, match="The field"):
             replace(model, **change)

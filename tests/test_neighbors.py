@@ -18,11 +18,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from modalit import ModaBoostClassifier, load
+from modalit._kernels.nearest import nearest
 from modalit._losses.registry import LOSSES
 from modalit._tables.schema import Schema
 from modalit.datasets import long_servedio
-from modalit.models import Blend, Bumps, Neighbors, Sample, _nearest, _prototypes
-from modalit.models._nearest import Search, distinct_rows, nearest
+from modalit.models import Blend, Bumps, Neighbors, Sample
+from modalit.models._neighbours import model as fitted_form
+from modalit.models._neighbours import search as searching
+from modalit.models._neighbours.search import Search, distinct_rows
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -120,7 +123,7 @@ def test_pure_noise_stays_near_the_base_rate():
 
 
 def test_rows_beyond_the_bound_on_prototypes_still_count(monkeypatch):
-    monkeypatch.setattr(_nearest, "MAX_PROTOTYPES", 30)
+    monkeypatch.setattr(searching, "MAX_PROTOTYPES", 30)
     clf, scaler = fit(X, y, k=1), StandardScaler().fit(X)
     cell = by_sorting(scaler.transform(X), scaler.transform(clf.model_.prototypes), 1).ravel()
     frequency = np.bincount(cell, y) / np.bincount(cell)
@@ -180,7 +183,7 @@ def test_a_damaged_model_is_refused():
         {"prototypes": model.prototypes + 2},
         {"design": replace(model.design, source=model.design.source - 1)},
     ):
-        with pytest.raises(ValueError, match="Nearest neighbours"):
+        with pytest.raises(ValueError, match="The field"):
             replace(model, **change)
 
 
@@ -195,7 +198,7 @@ def test_all_classes_share_one_copy_of_the_rows_and_one_search(trip, tmp_path, m
     if trip != "none":
         clf = load(tmp_path / "model.json") if trip == "file" else pickle.loads(pickle.dumps(clf))
     assert len({id(model.prototypes) for model in clf.model_.models}) == 1
-    monkeypatch.setattr(_prototypes, "nearest", search := Mock(wraps=nearest))
+    monkeypatch.setattr(fitted_form, "nearest", search := Mock(wraps=nearest))
     assert_array_equal(clf.raw_score(rows[:50]), expected)
     assert search.call_count == 1
     assert clf.feature_importances_.sum() == pytest.approx(1)

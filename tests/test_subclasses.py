@@ -7,7 +7,7 @@ import pytest
 from scipy.sparse import issparse, random_array
 from sklearn.datasets import load_wine
 
-from modalit import ModaBoostClassifier
+from modalit import ModaBoostClassifier, load
 from modalit.models import Blend, Bumps, Forest, Linear, Neighbors, StoppingRule, Tree
 
 X, y = load_wine(return_X_y=True)
@@ -34,11 +34,15 @@ def fit(model, X=X, y=y, **options):
 
 
 @pytest.mark.parametrize("parent", [Forest, Tree, Linear, Bumps, Neighbors])
-def test_a_subclass_is_boosted_jointly_explained_and_exported(parent):
+def test_a_subclass_is_boosted_jointly_explained_exported_and_saved(parent, tmp_path):
     theirs, ours = (fit(model, multiclass="joint") for model in (watched(parent)[0], parent()))
     np.testing.assert_array_equal(theirs.predict_proba(X), ours.predict_proba(X))
     np.testing.assert_array_equal(theirs.contributions(X[:3]), ours.contributions(X[:3]))
     assert theirs.to_onnx() == ours.to_onnx()
+    theirs.save(tmp_path / "model.json")
+    loaded = load(tmp_path / "model.json")
+    assert loaded.model == parent()
+    np.testing.assert_array_equal(loaded.predict_proba(X), ours.predict_proba(X))
 
 
 def test_a_blend_left_to_itself_does_not_pass_over_a_subclass_s_own_oracle():

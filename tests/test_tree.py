@@ -182,17 +182,17 @@ def test_awkward_names_stay_text(architecture):
 def test_tampered_fields_are_refused(architecture):
     model = fit(architecture, *numbers(), n_rounds=8).model_
     edits = [
-        {"root": np.nan},
-        {"root": "1"},
+        {"nodes": model.nodes + 99},
+        {"rounds": model.rounds[::-1]},
         {"tests": model.tests[:-1]},
         {"tests": (Test(4), *model.tests[1:])},
         {"tests": (Test(0, np.nan), *model.tests[1:])},
         {"tests": (None, *model.tests[1:])},
-        {"leverage": model.leverage * np.inf},
-        {"leverage": model.leverage.ravel()},
+        {"steps": model.steps * np.inf},
+        {"steps": model.steps[:, None]},
         {"gain": -model.gain},
     ]
-    for name in {"parents", "splitters", "successors"} & set(vars(model)):
+    for name in {"parents", "successors"} & set(vars(model)):
         links = getattr(model, name)
         loop = np.zeros_like(links) if name == "successors" else np.append(1, links[1:])
         wrong = [links[:-1], links - 2, links + 99, links * 1.0, list(links), loop]
@@ -255,15 +255,13 @@ def test_constant_rounds_are_stages_and_are_saved(architecture, tmp_path):
     oracle, scores = architecture.start(sample), Scores(sample, y)
     sums = [scores.H.copy() for _ in islice(boost(oracle, scores, 0.5), 100)]
     model = oracle.model()
-    assert model.constants
+    assert 1 in np.bincount(model.rounds)[1:]  # a round of one step is a constant
     np.testing.assert_allclose(list(model.stages(X)), sums, atol=1e-12)
     np.testing.assert_allclose(model.walk(X), sums[-1], atol=1e-12)
     clf = fit(architecture, X, y, learning_rate=0.5)
     clf.save(tmp_path / "model.json")
-    assert load(tmp_path / "model.json").model_.constants == clf.model_.constants != ()
-    for wrong in (0, 1, 1.0), (-1, 0, 1.0), (999, 0, 1.0), (0, 0, np.nan):
-        with pytest.raises(ValueError, match="constants"):
-            replace(model, constants=(wrong,))
+    stages = [list(each.staged_raw_score(X)) for each in (clf, load(tmp_path / "model.json"))]
+    np.testing.assert_array_equal(*stages)
 
 
 @pytest.mark.parametrize("architecture", [Tree(), BranchingProgram()], ids=str)
@@ -273,5 +271,5 @@ def test_where_no_edge_is_left_no_leaf_has_a_residual(architecture):
     clf = fit(architecture, X, y, learning_rate=0.7, n_rounds=3000)
     assert clf.certificate_.stopped == "no edge left"
     residual, model = y - clf.predict_proba(X)[:, 1], clf.model_
-    leaves = [rows for node, rows in model._visits(X * 1.0) if not model._after[node]]
+    leaves = [rows for node, rows in model._visits(X * 1.0) if not model._forks.after[node]]
     assert max(abs(residual[rows].mean()) for rows in leaves) < 1e-6

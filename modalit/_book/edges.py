@@ -36,7 +36,7 @@ def best_edge(X: Floats, residual: Floats) -> float:
 
 def leaves_before(model: Any, X: Floats, k: int) -> list[Ints]:
     """The rows of each leaf of a tree or a branching program, before its split k."""
-    nodes = zip(model._visits(X), model._after[: 2 * k + 1], strict=False)
+    nodes = zip(model._visits(X), model._forks.after[: 2 * k + 1], strict=False)
     return [rows for (_, rows), tests in nodes if not tests or tests[0] >= k]
 
 

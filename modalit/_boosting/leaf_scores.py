@@ -1,7 +1,4 @@
-"""The joint forest's short cut under the log loss: keep probabilities, and multiply them.
-
-From the chapter book/classes/trees.md (fingerprint b60b0c1c).
-"""
+"""The joint forest's short cut under the log loss: keep probabilities, and multiply them."""
 
 from typing import Any
 

@@ -1,7 +1,4 @@
-"""The scores of the training rows, and the sums that the booster takes over them.
-
-From the chapter book/appendix/scores.md (fingerprint c5b8c6f8).
-"""
+"""The scores of the training rows, and the sums that the booster takes over them."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple

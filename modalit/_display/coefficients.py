@@ -1,4 +1,4 @@
-"""Draw coefficients: of features as bars, and of points as their areas."""
+"""Show coefficients: of features as a formula, bars or a matrix, and of points as their areas."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +7,14 @@ import numpy as np
 
 from modalit._base.types import Floats
 
-__all__ = ["draw_bars", "draw_signed_points", "principal_plane"]
+__all__ = ["draw_bars", "draw_matrix", "draw_signed_points", "formula", "principal_plane"]
+
+
+def formula(score: str, intercept: float, coefficients: Floats, names: Sequence[str]) -> str:
+    """A linear score as text, with a line for each term."""
+    pairs = zip(coefficients.tolist(), names, strict=True)
+    terms = [f"  {'-' if coef < 0 else '+'} {abs(coef)!r} * {name}" for coef, name in pairs]
+    return "\n".join([f"{score} = {float(intercept)!r}", *terms])
 
 
 def draw_bars(names: Sequence[str], coefficients: Floats, ax: Any) -> Any:
@@ -22,6 +29,23 @@ def draw_bars(names: Sequence[str], coefficients: Floats, ax: Any) -> Any:
     ax.axvline(0, color=COLORS["other"], linewidth=0.8)
     shown = f" ({len(largest)} largest of {len(names)})" if len(largest) < len(names) else ""
     ax.set_xlabel(f"standardised coefficient{shown}")
+    return ax
+
+
+def draw_matrix(names: Sequence[str], classes: Sequence[str], matrix: Floats, ax: Any) -> Any:
+    """The standardised coefficients of the 20 weightiest features, for the first 30 classes."""
+    from modalit._display.figures import new_axes
+
+    largest = np.argsort(-np.linalg.norm(matrix, axis=1), kind="stable")[:20]
+    shown = matrix[largest, :30] if len(largest) else np.zeros((1, min(30, len(classes))))
+    ax, limit = new_axes(ax, (6, 1.5 + 0.22 * len(shown))), np.abs(shown).max() or 1.0
+    image = ax.imshow(shown, "RdBu", vmin=-limit, vmax=limit, aspect="auto")
+    ax.set_yticks(range(len(largest)), [names[f][:40] for f in largest], parse_math=False)
+    labels = [name[:20] for name in classes[:30]]
+    upright = sum(map(len, labels)) > 40
+    ax.set_xticks(range(len(labels)), labels, parse_math=False, rotation=90 * upright)
+    ax.set_xlabel("class" if len(classes) <= 30 else f"the first 30 of {len(classes)} classes")
+    ax.figure.colorbar(image, ax=ax, label="standardised\ncoefficient")
     return ax
 
 

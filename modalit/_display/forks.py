@@ -3,20 +3,38 @@
 Node 0 is the root, and question k leads to the nodes 2k + 1 for yes and 2k + 2 for no.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from modalit._base.types import Floats
 from modalit._display.graphs import Edge, Graph, Node
+from modalit._tables.schema import Schema
 
 __all__ = ["Forks"]
 
 
 class Forks(NamedTuple):
     after: Sequence[Sequence[int]]  # for each node, the questions that follow it
-    condition: Callable[[int], str]  # the answer that leads to a node
+    tests: Sequence[Any]
+    schema: Schema
+
+    @classmethod
+    def of(cls, schema: Schema, tests: Sequence[Any], links: Iterable[tuple[int, int]]) -> "Forks":
+        """From the pairs (node, question that follows it)."""
+        after: list[list[int]] = [[] for _ in range(2 * len(tests) + 1)]
+        for node, k in links:
+            after[node].append(k)
+        return cls(after, tests, schema)
+
+    def condition(self, node: int) -> str:
+        """The answer that leads to a node."""
+        return self.conditions([divmod(node - 1, 2)]) if node else "every row"
+
+    def conditions(self, path: Iterable[tuple[int, int]]) -> str:
+        """The answers along a path of questions, each with 0 for yes or 1 for no."""
+        return "; ".join(self.tests[k].describe(self.schema, not no) for k, no in path)
 
     def depth_first(self) -> Iterator[tuple[int, int]]:
         """Each node before those below it, and its depth. No two nodes may share a question."""

@@ -1,11 +1,10 @@
 """From the Shapley values of each booster's score to contributions to the classifier's decision."""
 
 from collections.abc import Callable
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
 from modalit._base.threads import blocks, for_each
 from modalit._base.types import Floats, Matrix
@@ -16,35 +15,10 @@ from modalit._fitting.background import percentiles
 from modalit._fitting.blend_model import BlendModel
 from modalit._fitting.fitted import Fitted
 from modalit._fitting.per_class import PerClass
-from modalit.models._alternating import AlternatingModel
-from modalit.models._bumps import BumpsModel
-from modalit.models._forest_model import ForestModel
-from modalit.models._fullest import FullestModel
-from modalit.models._joint_forest_model import JointForestModel
-from modalit.models._joint_prototypes import JointNeighborsModel
-from modalit.models._joint_smooth_models import JointBumpsModel, JointLinearModel
-from modalit.models._joint_tree_model import JointTreeModel
-from modalit.models._linear import LinearModel
-from modalit.models._prototypes import NeighborsModel
-from modalit.models._sparse_linear import SparseLinearModel
-from modalit.models._tree import TreeModel
+from modalit.models._forms import Branches, Line, Nearest, Radial, Trees, form_of
 
 __all__ = ["contributions", "prepare"]
 
-
-# By the very class, since a subclass may score in another way.
-EXACT: dict[type, Callable[[Any, Floats], exact.Shares]] = {
-    LinearModel: exact.of_linear,
-    SparseLinearModel: exact.of_sparse_linear,
-    TreeModel: exact.of_trees,
-    AlternatingModel: exact.of_trees,
-    ForestModel: exact.of_trees,
-    BumpsModel: exact.of_bumps,
-    JointLinearModel: exact.of_linear,
-    JointTreeModel: exact.of_trees,
-    JointForestModel: exact.of_trees,
-    JointBumpsModel: exact.of_bumps,
-}
 
 MOST_CELLS = 2**27  # a gigabyte, of contributions for a table that is sparse
 
@@ -57,22 +31,18 @@ def prepare(model: Model, background: Floats, in_blend: bool = False) -> exact.S
     if isinstance(model, PerClass):
         parts = [prepare(part, background, in_blend) for part in model.models]
         return lambda X, H: np.dstack([part(X, H[:, [k]]) for k, part in enumerate(parts)])
-    if type(model) is FullestModel:
-        return widened(model, prepare(model.inner, background[:, model.columns], in_blend))
-    if type(model) in EXACT:
-        return EXACT[type(model)](model, background)
-    if type(model) in (NeighborsModel, JointNeighborsModel):
-        return sampled.of_neighbors(model, background, in_blend)
+    match form := form_of(model):
+        case Trees():
+            return exact.of_trees(form, background)
+        case Line():
+            return exact.of_line(form, background)
+        case Radial():
+            return exact.of_radial(form, background)
+        case Nearest():
+            return sampled.of_nearest(form, background, in_blend)
+        case Branches():
+            return sampled.of_any(model, background, sorted({test.column for test in form.tests}))
     return sampled.of_any(model, background)
-
-
-def widened(model: FullestModel, inner: exact.Shares) -> exact.Shares:
-    def shares(X: Matrix, H: Floats) -> Floats:
-        out = np.zeros((len(X), X.shape[1] + 1, H.shape[1]))
-        out[:, [*model.columns, -1]] = inner(model._narrow(X), H)
-        return out
-
-    return shares
 
 
 def check_request(X: Matrix, background: Matrix | None, width: int) -> None:
@@ -129,7 +99,8 @@ def contributions(
 
     def fill(rows: slice) -> None:
         scores = [member.walk(X[rows]).reshape(-1, width) for member in members]
-        shares = np.dstack([each(X[rows], H) for each, H in zip(explainers, scores, strict=True)])
+        dense = csr_array(X[rows]).toarray() if issparse(X) else X[rows]
+        shares = np.dstack([each(dense, H) for each, H in zip(explainers, scores, strict=True)])
         out[rows] = carry(decide, shares, np.hstack(scores))
 
     size = np.clip(2**21 // (n_scores * (8 * n_scores + X.shape[1])), 1, 128)

@@ -4,9 +4,9 @@ Each function prepares a model against a background, and returns what explains a
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from modalit._base.types import Floats, Ints, Matrix
 from modalit._kernels.shapley.products import (
@@ -17,14 +17,10 @@ from modalit._kernels.shapley.products import (
     gauss_rules,
     judge,
 )
-from modalit._storage.splitters import splitters_of
-from modalit.models._bumps import BumpsModel
 from modalit.models._design import row_blocks
-from modalit.models._joint_smooth_models import JointBumpsModel, JointLinearModel
-from modalit.models._linear import LinearModel
-from modalit.models._sparse_linear import SparseLinearModel, in_units
+from modalit.models._forms import Line, Radial, Trees
 
-__all__ = ["Shares", "of_bumps", "of_linear", "of_sparse_linear", "of_trees"]
+__all__ = ["Shares", "of_line", "of_radial", "of_trees"]
 
 
 # From rows and their scores to rows × (columns + 1) × scores, with the baseline as last column.
@@ -33,35 +29,26 @@ Shares = Callable[[Matrix, Floats], Floats]
 MOST_POINTS = 16  # of Gauss's rule for a bump: exact up to 32 columns, and very close beyond
 
 
-def of_linear(model: LinearModel | JointLinearModel, background: Floats) -> Shares:
+def of_line(form: Line, background: Floats) -> Shares:
     """Each coefficient times the distance of its feature from the mean."""
-    design, total = model.design, model.steps.sum(axis=0)
-    total, typical = total.reshape(len(total), -1), design.transform(background)
+    (design, weights), typical = form, form.design.transform(background)
     mean = typical[0] + (typical - typical[0]).mean(axis=0)  # a constant keeps every digit
+    feature, score = np.indices(weights[1:].shape).reshape(2, -1)
+    places = design.source[feature] * weights.shape[1] + score, feature
+    size = (background.shape[1] + 1) * weights.shape[1]
+    spread = csr_array((weights[1:].ravel(), places), (size, len(mean)))  # to columns × scores
 
     def shares(X: Matrix, H: Floats) -> Floats:
-        out = np.zeros((X.shape[1] + 1, len(X), H.shape[1]))
-        np.add.at(out, design.source, (design.transform(X) - mean).T[..., None] * total[1:, None])
-        out[-1] = total[0] + mean @ total[1:]
-        return out.transpose(1, 0, 2)
+        out = (spread @ (design.transform(X) - mean).T).T.reshape(len(X), -1, H.shape[1])
+        out[:, -1] = weights[0] + mean @ weights[1:]
+        return out
 
     return shares
 
 
-def of_sparse_linear(model: SparseLinearModel, background: Floats) -> Shares:
-    """The same. Against an empty row, only the entries that a row has contribute."""
-    mean = in_units(background, model._units).mean(axis=0) * model._slopes
-
-    def shares(X: Matrix, H: Floats) -> Floats:
-        terms = in_units(X, model._units).toarray() * model._slopes - mean
-        return np.column_stack([terms, np.full(len(X), model.intercept + mean.sum())])[..., None]
-
-    return shares
-
-
-def of_trees(model: Any, background: Floats) -> Shares:
+def of_trees(form: Trees, background: Floats) -> Shares:
     """A leaf is its value times, for each column on its path, whether the row lies within it."""
-    tests, test, parents, values = splitters_of(model)
+    tests, test, parents, values = form
     flat, depths = flat_tests(tests), [0]
     for node in parents.tolist():
         depths += [depths[node] + 1] * 2
@@ -84,19 +71,18 @@ def of_trees(model: Any, background: Floats) -> Shares:
     return shares
 
 
-def of_bumps(model: BumpsModel | JointBumpsModel, background: Floats) -> Shares:
+def of_radial(form: Radial, background: Floats) -> Shares:
     """A Gaussian bump is a product of one bump along each column."""
-    design, total = model.design, model.steps.sum(axis=0)
-    total, used = total.reshape(len(total), -1), np.flatnonzero(design.factor)
+    design, total, used = form.design, form.weights, np.flatnonzero(form.design.factor)
     used = used[np.argsort(design.source[used], kind="stable")]
     columns, firsts = np.unique(design.source[used].astype(np.int64), return_index=True)
-    centres, rules = model.centres[:, used], gauss_rules(MOST_POINTS)
+    centres, rules = form.centres[:, used], gauss_rules(MOST_POINTS)
 
     def factors(Z: Floats, bumps: slice) -> Floats:
         squares = np.square(centres[bumps, :, None] - Z.T[used], order="C")
         if len(columns) < len(used):
             squares = np.add.reduceat(squares, firsts, axis=1)
-        return np.exp(np.maximum(-model.sharpness * squares, -300))
+        return np.exp(np.maximum(-form.sharpness * squares, -300))
 
     def in_blocks(Z: Floats) -> list[slice]:
         return row_blocks(len(centres), Z.size, budget=2**15)

@@ -5,18 +5,16 @@ Each column gets the change of score that it makes. All rows take the same walks
 values depend on no other row, and never change between calls.
 """
 
-from typing import Any
-
 import numpy as np
 
 from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.model import Model
 from modalit._explain.exact import Shares
+from modalit._kernels.nearest import nearest
 from modalit._kernels.shapley.walks import add_walks
-from modalit.models._branching import BranchingModel
-from modalit.models._nearest import nearest
+from modalit.models._forms import Nearest
 
-__all__ = ["of_any", "of_neighbors"]
+__all__ = ["of_any", "of_nearest"]
 
 
 STARTS = 50
@@ -32,11 +30,10 @@ def draw_walks(background: Floats, columns: Ints, n_starts: int) -> tuple[Floats
     return starts, np.ascontiguousarray(np.stack([orders, orders[:, ::-1]], axis=1))
 
 
-def of_any(model: Model, background: Floats) -> Shares:
-    """Asks the model for nothing but scores."""
-    columns = [j for j, column in enumerate(model.schema.columns) if column.kind != "ignored"]
-    if type(model) is BranchingModel:
-        columns = sorted({test.column for test in model.tests})
+def of_any(model: Model, background: Floats, columns: list[int] | None = None) -> Shares:
+    """Asks the model for nothing but scores. It reads these `columns`, or perhaps any."""
+    if columns is None:
+        columns = [j for j, column in enumerate(model.schema.columns) if column.kind != "ignored"]
     starts, orders = draw_walks(background, np.array(columns, int), STARTS)
     starts, orders = starts.repeat(2, axis=0), np.concatenate(orders)
     at_starts, walks = model.walk(starts).reshape(len(starts), 1, -1), np.arange(len(starts))
@@ -55,16 +52,16 @@ def of_any(model: Model, background: Floats) -> Shares:
     return shares
 
 
-def of_neighbors(model: Any, background: Floats, in_blend: bool) -> Shares:
+def of_nearest(form: Nearest, background: Floats, in_blend: bool) -> Shares:
     """The same walks for nearest neighbours, where a step changes one term of each distance."""
-    design, coef = model.design, model.coef.reshape(len(model.coef), -1)
+    design, coef, points, k = form
     by_column = np.argsort(design.source, kind="stable")
     bounds = design.source[by_column].searchsorted(np.arange(background.shape[1] + 1))
-    affordable = max(8, BUDGET // model.prototypes.size) if in_blend else STARTS
+    affordable = max(8, BUDGET // (len(points) * background.shape[1])) if in_blend else STARTS
     n_starts = min(STARTS, affordable)
     starts, orders = draw_walks(background, np.unique(design.source), n_starts)
-    starts, points = design.transform(starts), design.transform(model.prototypes)
-    found = nearest(starts, points, model.n_neighbors)
+    starts = design.transform(starts)
+    found = nearest(starts, points, k)
     starts, points = starts.take(by_column, axis=1), points.T.take(by_column, axis=0)
     # Long lists of distances stay in the fastest cache only in single precision. Its rounding
     # swaps a near tie now and then, which is nothing beside the chance in so few walks.

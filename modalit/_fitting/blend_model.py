@@ -83,7 +83,7 @@ class BlendModel(Model):
 
     def __post_init__(self) -> None:
         weights, bias, flips = self.stack.weights, self.stack.bias, self.stack.flips
-        widths = {len(getattr(model, "class_names", "01")) for model in self.members.values()}
+        widths = {len(getattr(model, "class_names", "") or "01") for model in self.members.values()}
         if not (
             weights.shape == (len(self.names),)
             and self.out_of_fold_loss.shape == (len(self.names) + 1,)

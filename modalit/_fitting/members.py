@@ -8,10 +8,9 @@ from modalit._boosting.protocol import declared
 from modalit._fitting.sizes import size_of
 from modalit._fitting.stopping import Booster
 from modalit._tables.sparse import is_wide
-from modalit.models import AlternatingTree, BranchingProgram, Forest, Linear, Neighbors, Tree
+from modalit.models import AlternatingTree, BranchingProgram, Bumps, Forest, Linear, Neighbors, Tree
 from modalit.models._blend import Blend
-from modalit.models._bumps import Bumps
-from modalit.models._fullest import Fullest
+from modalit.models._forests.fullest import Fullest
 
 __all__ = [
     "ARCHITECTURES",

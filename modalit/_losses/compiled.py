@@ -1,7 +1,4 @@
-"""The default loss, with its per-row terms in one compiled pass.
-
-From the chapter book/appendix/scores.md (fingerprint d2ce5d2f).
-"""
+"""The default loss, with its per-row terms in one compiled pass."""
 
 import numpy as np
 

@@ -1,6 +1,6 @@
 """A flip matrix for each annotator or site, by expectation and maximisation.
 
-From the chapter book/labels/sources.md (fingerprint 71fe7d40).
+From the chapter book/labels/sources.md (fingerprint 72e7f8aa).
 """
 
 from dataclasses import dataclass

@@ -1,7 +1,6 @@
 """The whole graph: columns in, `label` and `probabilities` out."""
 
 import json
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,59 +15,37 @@ from modalit._fitting.per_class import PerClass
 from modalit._onnx import features, probabilities, trees
 from modalit._onnx.graph import DOUBLE, Graph, Value, declare
 from modalit._onnx.inputs import OUTPUTS, encoded_table
-from modalit.models._alternating import AlternatingModel
-from modalit.models._branching import BranchingModel
-from modalit.models._bumps import BumpsModel
-from modalit.models._forest_model import ForestModel
-from modalit.models._fullest import FullestModel
-from modalit.models._joint_forest_model import JointForestModel
-from modalit.models._joint_prototypes import JointNeighborsModel
-from modalit.models._joint_smooth_models import JointBumpsModel, JointLinearModel
-from modalit.models._joint_tree_model import JointTreeModel
-from modalit.models._linear import LinearModel
-from modalit.models._prototypes import NeighborsModel
-from modalit.models._sparse_linear import SparseLinearModel
-from modalit.models._tree import TreeModel
+from modalit.models._forms import Branches, Line, Nearest, Radial, Trees, form_of
 
 __all__ = ["to_onnx"]
 
 
 OPSETS, IR_VERSION = {"": 20, "ai.onnx.ml": 3}, 9  # the oldest that have every operator used
 
-# By the very class, since a subclass may score in another way.
-SCORES: dict[type, Callable[[Value, Any], Value]] = {
-    LinearModel: features.linear_score,
-    SparseLinearModel: features.sparse_linear_score,
-    BumpsModel: features.bumps_score,
-    NeighborsModel: features.neighbors_score,
-    TreeModel: trees.trees_score,
-    AlternatingModel: trees.trees_score,
-    ForestModel: trees.trees_score,
-    BranchingModel: trees.branching_score,
-    JointLinearModel: features.linear_score,
-    JointBumpsModel: features.bumps_score,
-    JointNeighborsModel: features.neighbors_score,
-    JointTreeModel: trees.trees_score,
-    JointForestModel: trees.trees_score,
-}
-
 
 def score(X: Value, model: Model) -> Value:
     """Rows × scores."""
-    if type(model) is PerClass:
+    if isinstance(model, PerClass):
         return X.graph.beside([score(X, part) for part in model.models])
-    if type(model) is FullestModel:
-        return score(X.take(model.columns), model.inner)
-    if type(model) not in SCORES:
-        raise ValueError(
-            f"{type(model).__name__} has no ONNX form, which only modalit's own models have. "
-            "Fit a built-in architecture, or serve this model with Python."
-        )
-    return SCORES[type(model)](X, model)
+    match form := form_of(model):
+        case Trees():
+            return trees.trees_score(X, form, len(model.schema.columns))
+        case Branches():
+            return trees.branching_score(X, form, len(model.schema.columns))
+        case Line():
+            return features.line_score(X, form)
+        case Radial():
+            return features.radial_score(X, form)
+        case Nearest():
+            return features.nearest_score(X, form)
+    raise ValueError(
+        f"{type(model).__name__} has no ONNX form, which only modalit's own models have. "
+        "Fit a built-in architecture, or serve this model with Python."
+    )
 
 
 def model_probabilities(X: Value, model: Model, n_classes: int) -> Value:
-    if type(model) is BlendModel:  # its link and the inverse after it cancel
+    if isinstance(model, BlendModel):  # its link and the inverse after it cancel
         members = [model_probabilities(X, part, n_classes) for part in model.members.values()]
         return probabilities.stack(model.stack, members)
     return probabilities.class_probabilities(model.loss, score(X, model), n_classes)

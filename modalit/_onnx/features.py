@@ -3,15 +3,11 @@
 import numpy as np
 
 from modalit._onnx.graph import DOUBLE, INT64, Graph, Value, declare
-from modalit.models._bumps import BumpsModel
-from modalit.models._design import FAR, GAP, Design
-from modalit.models._joint_prototypes import JointNeighborsModel
-from modalit.models._joint_smooth_models import JointBumpsModel, JointLinearModel
-from modalit.models._linear import LinearModel
-from modalit.models._prototypes import NeighborsModel
-from modalit.models._sparse_linear import SparseLinearModel
+from modalit._tables.features import GAP
+from modalit.models._design import FAR, Design
+from modalit.models._forms import Line, Nearest, Radial
 
-__all__ = ["bumps_score", "linear_score", "neighbors_score", "sparse_linear_score"]
+__all__ = ["line_score", "nearest_score", "radial_score"]
 
 
 def features(X: Value, design: Design) -> Value:
@@ -29,31 +25,20 @@ def features(X: Value, design: Design) -> Value:
     return ((values / 2.0 - design.centre / 2) * design.factor * 2.0).clip(-FAR, FAR)
 
 
-def linear_score(X: Value, model: LinearModel | JointLinearModel) -> Value:
-    total = model.steps.sum(axis=0)
-    total = total.reshape(len(total), -1)
-    if len(total) == 1:
-        return X.graph.filled(X, total[0])
-    return features(X, model.design) @ total[1:] + total[0]
+def line_score(X: Value, form: Line) -> Value:
+    design, weights = form
+    if len(weights) == 1:
+        return X.graph.filled(X, weights[0])
+    return features(X, design) @ weights[1:] + weights[0]
 
 
-def sparse_linear_score(X: Value, model: SparseLinearModel) -> Value:
-    g, values = X.graph, X.take(model.columns)
-    if not len(model.columns):
-        return g.filled(X, [model.intercept])
-    infinite = g("Equal", g("Abs", values), np.inf)
-    Z = g("Where", infinite, values.clip(-1.0, 1.0), (values / model.unit).clip(-FAR, FAR))
-    return g("Where", g("IsNaN", values), 0.0, Z) @ model._total[1:, None] + model.intercept
-
-
-def bumps_score(X: Value, model: BumpsModel | JointBumpsModel) -> Value:
-    g, centres, total = X.graph, model.centres, model.steps.sum(axis=0)
-    total = total.reshape(len(total), -1)
+def radial_score(X: Value, form: Radial) -> Value:
+    g, (design, weights, centres, sharpness) = X.graph, form
     if not centres.size:
-        return g.filled(X, total.sum(axis=0))
-    Z = features(X, model.design)
+        return g.filled(X, weights.sum(axis=0))
+    Z = features(X, design)
     squares = (Z * Z).sum() + Z @ (-2 * centres.T) + (centres**2).sum(axis=1)
-    return g("Exp", g("Max", squares * -model.sharpness, -300.0)) @ total[1:] + total[0]
+    return g("Exp", g("Max", squares * -sharpness, -300.0)) @ weights[1:] + weights[0]
 
 
 def search(Z: Value, points: Value, k: int) -> Value:
@@ -69,10 +54,10 @@ def search(Z: Value, points: Value, k: int) -> Value:
     return g("Slice", g("Scan", padded, body=row, num_scan_inputs=1), [0], [-1])
 
 
-def neighbors_score(X: Value, model: NeighborsModel | JointNeighborsModel) -> Value:
-    g, coef, k = X.graph, model.coef.reshape(len(model.coef), -1), model.n_neighbors
-    if not model.design.names:
-        return g.filled(X, coef[:k].sum(axis=0))
-    Z, points = features(X, model.design), g.constant(model.design.transform(model.prototypes).T)
+def nearest_score(X: Value, form: Nearest) -> Value:
+    g, (design, weights, _, k) = X.graph, form
+    if not design.names:
+        return g.filled(X, weights[:k].sum(axis=0))
+    Z, points = features(X, design), g.constant(form.points.T)
     found = g.once((Z, points, k), lambda: search(Z, points, k))
-    return g("Gather", coef, found).sum(keepdims=False)
+    return g("Gather", weights, found).sum(keepdims=False)

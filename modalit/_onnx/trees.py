@@ -10,8 +10,7 @@ from onnx import numpy_helper
 
 from modalit._kernels.trees.splits import Test
 from modalit._onnx.graph import DOUBLE, INT64, Graph, Value, declare
-from modalit._storage.splitters import Splitters, splitters_of
-from modalit.models._branching import BranchingModel
+from modalit.models._forms import Branches, Trees, path_to
 
 __all__ = ["branching_score", "trees_score"]
 
@@ -38,7 +37,7 @@ def on_numbers(X: Value, width: int, tests: Sequence[Test]) -> tuple[Value, list
 Branch = tuple[int, int, int]  # a splitter, and the places in the tree of its two sides
 
 
-def decision_trees(splitters: Splitters) -> list[list[Branch | int]]:
+def decision_trees(splitters: Trees) -> list[list[Branch | int]]:
     """Trees whose sum is the alternating tree. A leaf is one of its nodes, or −1 for nothing."""
     parents, first = splitters.parents.tolist(), dict[int, int]()
     trees: list[list[Branch | int]] = [] if parents else [[0]]
@@ -47,12 +46,8 @@ def decision_trees(splitters: Splitters) -> list[list[Branch | int]]:
     for k, node in enumerate(parents):
         if node and first[node] == k:
             continue
-        path = []  # any other splitter starts a tree, after the tests that lead to it
-        while node:
-            path.append(divmod(node - 1, 2))
-            node = parents[path[-1][0]]
-        tree: list[Branch | int] = []
-        for above, fails in path[::-1]:
+        tree: list[Branch | int] = []  # any other splitter starts one, after the tests before it
+        for above, fails in path_to(node, parents):
             tree += [(above, len(tree) + 2 - fails, len(tree) + 1 + fails), -1]
         top, waiting = len(tree), [2 * k + 1, 2 * k + 2]
         tree.append((k, top + 1, top + 2))
@@ -66,10 +61,9 @@ def decision_trees(splitters: Splitters) -> list[list[Branch | int]]:
     return trees
 
 
-def trees_score(X: Value, model: Any) -> Value:
+def trees_score(X: Value, splitters: Trees, width: int) -> Value:
     """One tree ensemble, with thresholds in double precision."""
-    splitters = splitters_of(model)
-    features, tests = on_numbers(X, len(model.schema.columns), splitters.tests)
+    features, tests = on_numbers(X, width, splitters.tests)
     tests = [tests[t] for t in splitters.test.tolist()]
     nodes, leaves = [], []
     for t, tree in enumerate(decision_trees(splitters)):
@@ -104,10 +98,10 @@ def trees_score(X: Value, model: Any) -> Value:
     return sums.take(range(n_targets // 2)) + sums.take(range(n_targets // 2, n_targets))
 
 
-def branching_score(X: Value, model: BranchingModel) -> Value:
+def branching_score(X: Value, model: Branches, width: int) -> Value:
     """A loop that moves every row on by one test. Those that have stopped wait at a spare test."""
     g, n = X.graph, len(model.tests)
-    features, tests = on_numbers(X, len(model.schema.columns), (*model.tests, Test(0)))
+    features, tests = on_numbers(X, width, (*model.tests, Test(0)))
     successors = np.append(np.where(model.successors < 0, n, model.successors), [n, n])
     depth = np.zeros(n + 1, np.int64)  # the most tests before each one
     for node in range(1, 2 * n + 1):

@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from modalit._base.types import Bools, Floats, Ints, Matrix
+from modalit._boosting.protocol import Architecture
 from modalit._losses.base import Loss
 from modalit._storage.arrays import array_from_json, array_to_json, require
 from modalit._storage.forms import forms
@@ -103,7 +104,7 @@ class Codec:
         if isinstance(value, Loss):
             return {"kind": "loss", "loss": loss_to_json(value)}
         for kind, cls in self.kinds.items():
-            if type(value) is cls:
+            if type(value) is cls or (isinstance(value, Architecture) and isinstance(value, cls)):
                 return {"kind": kind, "fields": self._fields(kind, value, depth)}
         for kind, form in forms().items():
             if isinstance(value, form.type):

@@ -16,22 +16,14 @@ from modalit._fitting.fitted import Fitted
 from modalit._fitting.per_class import PerClass
 from modalit._noise.audit import Audit
 from modalit._storage.arrays import require
+from modalit._tables.features import GAP, NUMBER
 from modalit._tables.limits import MAX_CLASSES
-from modalit.models._bumps import BumpsModel
-from modalit.models._design import GAP, NUMBER, Design
-from modalit.models._forest_model import ForestModel
-from modalit.models._fullest import FullestModel
-from modalit.models._joint_model import JointModel
-from modalit.models._joint_prototypes import JointNeighborsModel
-from modalit.models._linear import LinearModel
-from modalit.models._prototypes import NeighborsModel
-from modalit.models._sparse_linear import SparseLinearModel
-from modalit.models._split_model import SplitModel
+from modalit.models._design import Design
+from modalit.models._fitted import BoostedModel, FeatureModel
+from modalit.models._forests.model import FullestModel
+from modalit.models._neighbours.model import NeighborsModel
 
 __all__ = ["check_fitted"]
-
-
-ONE_BOOSTER = (LinearModel, NeighborsModel, BumpsModel, SplitModel, ForestModel, SparseLinearModel)
 
 
 def blank_row(model: Model) -> Matrix:
@@ -48,11 +40,10 @@ def count_scores(model: Model) -> int:
 def check_rounds(model: Model, certificate: Certificate) -> None:
     """A booster has one stage for each certified round: none, if the first had no edge."""
     certified, stages = len(certificate.promised), sum(1 for _ in model.stages(blank_row(model)))
-    staged = isinstance(model, (*ONE_BOOSTER, JointModel))
-    staged &= not isinstance(model, JointNeighborsModel)  # which keeps only the sum of its rounds
+    staged = isinstance(model, BoostedModel) and model._keeps_rounds
     agree = stages == certified if staged else stages or not certified
     require(agree, f"the model has {stages} rounds, but its certificate has {certified}")
-    if certified and isinstance(model, LinearModel | NeighborsModel | BumpsModel):
+    if certified and isinstance(model, FeatureModel):
         require(model.steps.any(), "the model's steps are all zero, but it has certified rounds")
 
 
@@ -74,7 +65,7 @@ def check_prototypes(prototypes: Matrix, design: Design) -> None:
 def check_model(model: Model, certificate: Any, class_names: tuple[str, ...]) -> None:
     """Walk a model and its certificate together, down to each booster."""
     model = model.inner if isinstance(model, FullestModel) else model
-    if isinstance(model, JointModel):
+    if isinstance(model, BoostedModel) and model.class_names:
         require(model.class_names == class_names, "the scores are not those of the classes")
         require(isinstance(certificate, Certificate), "a joint model has one certificate")
     if isinstance(model, PerClass):
@@ -82,7 +73,7 @@ def check_model(model: Model, certificate: Any, class_names: tuple[str, ...]) ->
         parts = dict(zip(class_names, model.models, strict=True))
     else:
         parts = model.members if isinstance(model, BlendModel) else {}
-    if parts or isinstance(model, ONE_BOOSTER):
+    if parts or isinstance(model, BoostedModel):
         certified = certificate.parts if isinstance(certificate, Certificates) else {}
         require(list(certified) == list(parts), "the certificates are not those of the models")
     for name, part in parts.items():
@@ -93,7 +84,7 @@ def check_model(model: Model, certificate: Any, class_names: tuple[str, ...]) ->
             check_width(part, len(class_names))
     if isinstance(certificate, Certificate):
         check_rounds(model, certificate)
-    if isinstance(model, NeighborsModel | JointNeighborsModel):
+    if isinstance(model, NeighborsModel):
         check_prototypes(model.prototypes, model.design)
 
 

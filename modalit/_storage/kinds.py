@@ -14,23 +14,22 @@ from modalit._noise.rates import Rates
 from modalit._noise.sources import Sources
 from modalit._tables.schema import Column, Schema
 from modalit._tables.sparse import SparseSchema
-from modalit.models._alternating import AlternatingModel, AlternatingTree
-from modalit.models._blend import Blend
-from modalit.models._branching import BranchingModel, BranchingProgram
-from modalit.models._bumps import Bumps, BumpsModel
+from modalit.models import (
+    AlternatingTree,
+    Blend,
+    BranchingProgram,
+    Bumps,
+    Forest,
+    Linear,
+    Neighbors,
+    Tree,
+)
 from modalit.models._design import Design
-from modalit.models._forest import Forest
-from modalit.models._forest_model import ForestModel
-from modalit.models._fullest import FullestModel
-from modalit.models._joint_forest_model import JointForestModel
-from modalit.models._joint_prototypes import JointNeighborsModel
-from modalit.models._joint_smooth_models import JointBumpsModel, JointLinearModel
-from modalit.models._joint_tree_model import JointTreeModel
-from modalit.models._linear import Linear, LinearModel
-from modalit.models._neighbors import Neighbors
-from modalit.models._prototypes import NeighborsModel
-from modalit.models._sparse_linear import SparseLinearModel
-from modalit.models._tree import Tree, TreeModel
+from modalit.models._forests.model import ForestModel, FullestModel
+from modalit.models._neighbours.model import NeighborsModel
+from modalit.models._smooth.models import BumpsModel, LinearModel
+from modalit.models._smooth.sparse_model import SparseLinearModel
+from modalit.models._trees.models import AlternatingModel, BranchingModel, TreeModel
 
 __all__ = ["KINDS"]
 
@@ -64,11 +63,6 @@ KINDS: dict[str, type] = {
     "sparse schema": SparseSchema,
     "sparse linear model": SparseLinearModel,
     "fullest model": FullestModel,
-    "joint linear model": JointLinearModel,
-    "joint tree model": JointTreeModel,
-    "joint knn model": JointNeighborsModel,
-    "joint forest model": JointForestModel,
-    "joint bumps model": JointBumpsModel,
     "blend": Blend,
     "blend model": BlendModel,
     "stack": Stack,

@@ -24,6 +24,8 @@ Moving a class to another module needs nothing.
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from modalit._storage.arrays import require
 
 __all__ = ["MODULES", "VERSION", "Record", "check_version", "upgrade"]
@@ -110,3 +112,45 @@ def rename_channel(old: Any) -> str:
 @step(2, "blend model")
 def hold_a_stack(old: Any) -> None:
     old.stack = vars(old).pop("channel")
+
+
+@step(2, "tree model", "adt model", "lbp model")
+def list_the_steps(old: Any) -> None:
+    """The root, the splits and the constants between them were three lists."""
+    fields = vars(old)
+    root, made = fields.pop("root"), fields.pop("splitters", np.arange(len(old.tests)))
+    pairs = enumerate(zip(made, fields.pop("leverage"), strict=True), 1)
+    rounds = [(0, {0: root})] if root else []  # each after so many splits
+    rounds += [(done, {2 * k + 1: yes, 2 * k + 2: no}) for done, (k, (yes, no)) in pairs]
+    rounds += [(done, {node: value}) for done, node, value in fields.pop("constants", ())]
+    moves = [move for _, move in sorted(rounds, key=lambda pair: pair[0])]
+    old.rounds = np.array([t for t, move in enumerate(moves) for _ in move], np.int64)
+    old.nodes = np.array([node for move in moves for node in move], np.int64)
+    old.steps = np.array([value for move in moves for value in move.values()], float)
+    old.gain = np.bincount(made, old.gain).astype(float)
+
+
+@step(2, "forest model")
+def name_the_leverage(old: Any) -> None:
+    old.leverage = vars(old).pop("values")
+
+
+@step(2, "bumps model", "joint bumps model")
+def drop_reliance(old: Any) -> None:
+    del old.reliance
+
+
+@step(2, "joint forest model")
+def merge_forests(old: Any) -> str:
+    old.leverage, old.directions = vars(old).pop("scale"), vars(old).pop("notches")
+    return "forest model"
+
+
+@step(2, "joint knn model")
+def merge_neighbours(old: Any) -> str:
+    old.steps = vars(old).pop("coef")[None]
+    return "knn model"
+
+
+for family in "tree", "linear", "bumps":
+    step(2, f"joint {family} model")(lambda _, kind=f"{family} model": kind)  # type: ignore[misc]

@@ -1,19 +1,16 @@
-"""The architectures, and what it takes to write another.
-
-From the chapter book/appendix/api.md (fingerprint fa625c0c).
-"""
+"""The architectures, and what it takes to write another."""
 
 from modalit._boosting.model import Model
 from modalit._boosting.protocol import Architecture, Round, Sample, StoppingRule
-from modalit.models._alternating import AlternatingTree
 from modalit.models._blend import Blend
-from modalit.models._branching import BranchingProgram
-from modalit.models._bumps import Bumps
-from modalit.models._forest import Forest
+from modalit.models._forests.forest import Forest
 from modalit.models._laws import check_laws
-from modalit.models._linear import Linear
-from modalit.models._neighbors import Neighbors
-from modalit.models._tree import Tree
+from modalit.models._neighbours.neighbors import Neighbors
+from modalit.models._smooth.bumps import Bumps
+from modalit.models._smooth.linear import Linear
+from modalit.models._trees.alternating import AlternatingTree
+from modalit.models._trees.branching import BranchingProgram
+from modalit.models._trees.tree import Tree
 
 __all__ = [
     "AlternatingTree",

@@ -1,7 +1,4 @@
-"""Turn an encoded table into finite numbers on one scale, for models that add or subtract them.
-
-From the chapter book/models/linear.md (fingerprint aa6552ca).
-"""
+"""Turn an encoded table into finite numbers on one scale, for models that add or subtract them."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,10 +9,10 @@ from modalit._base.fields import is_finite_array
 from modalit._base.threads import blocks
 from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.protocol import Sample
-from modalit._tables.features import GAP, NUMBER, features_of
+from modalit._tables.features import GAP, features_of
 from modalit._tables.schema import Schema
 
-__all__ = ["GAP", "NUMBER", "Design", "is_finite_array", "row_blocks"]
+__all__ = ["FAR", "Design", "row_blocks"]
 
 
 FAR = 1e15  # no standardised value is larger, so that squares stay finite
@@ -79,7 +76,9 @@ class Design:
 
     def by_column(self, amounts: Floats, schema: Schema) -> Floats:
         """Add up an amount for each feature into one for each column."""
-        return np.bincount(self.source, amounts, len(schema.columns)).astype(float)
+        sums = np.zeros((len(schema.columns), *amounts.shape[1:]))
+        np.add.at(sums, self.source, amounts)
+        return sums
 
     def reads(self, schema: Schema) -> bool:
         """Whether every feature comes from one of these columns."""

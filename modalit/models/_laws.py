@@ -1,23 +1,28 @@
 """The laws that every architecture must obey, as one function that tries them all.
 
-From the chapter book/models/sixth.md (fingerprint 3df8e6e4).
+From the chapter book/models/sixth.md (fingerprint 9c8080bc).
 """
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
 from modalit._base.types import Floats
-from modalit._boosting.certificate import certified_fit
+from modalit._boosting.certificate import Certificate, certify
+from modalit._boosting.joint_objective import JointObjective
+from modalit._boosting.leaf_scores import LeafScores
 from modalit._boosting.loop import boost
 from modalit._boosting.model import Model
-from modalit._boosting.protocol import Architecture, Sample
+from modalit._boosting.protocol import Architecture, Sample, declared
 from modalit._boosting.scores import Scores
+from modalit._labels.labels import Labels
 from modalit._losses.base import Loss
 from modalit._losses.registry import resolve_loss
+from modalit._losses.simplex import joint_loss
 from modalit._tables.schema import Column, Schema
 
 __all__ = ["check_laws"]
@@ -46,23 +51,38 @@ def awkward_table(loss: Loss) -> tuple[Sample, Floats, Floats]:
 class Trial:
     """One fit to the awkward table, and the means to repeat it with something changed."""
 
-    def __init__(self, architecture: Architecture, loss: Loss) -> None:
-        self.architecture, self.options = architecture, dict(vars(architecture))
+    def __init__(self, architecture: Architecture, loss: Loss, joint: Any = None) -> None:
+        self.architecture, self.options, self.joint = architecture, dict(vars(architecture)), joint
         self.sample, self.y, self.unseen = awkward_table(loss)
-        self.model, self.certificate = certified_fit(architecture, self.fresh(), self.y, ROUNDS)
+        self.model, self.certificate = certify(*self.start(architecture, self.fresh()), ROUNDS)
         self.score = self.model.walk(self.unseen)
 
     def fresh(self, **changes: object) -> Sample:
         return replace(self.sample, _cache={}, **changes)  # type: ignore[arg-type]
 
-    def refit(self, sample: Sample, n_rounds: int = ROUNDS) -> Model:
-        return certified_fit(clone(self.architecture), sample, self.y, n_rounds)[0]
+    def start(self, architecture: Architecture, sample: Sample) -> tuple[Any, Any]:
+        if self.joint is None:
+            return architecture.start(sample), Scores(sample, self.y)
+        codes = (self.y * (1 + (self.sample.X[:, 1] > 1e6))).astype(int)
+        return architecture._start_joint(
+            sample, JointObjective(self.joint, Labels(codes, 3)), "abc"
+        )
+
+    def refit(
+        self, sample: Sample, n_rounds: int = ROUNDS, rate: float = 1
+    ) -> tuple[Model, Certificate]:
+        return certify(*self.start(clone(self.architecture), sample), n_rounds, rate)
 
     def tracks_booster(self, sample: Sample, rows: Floats, learning_rate: float) -> bool:
         """Whether the model's stages are the booster's own scores, on rows of positive `rows`."""
-        oracle, scores = self.architecture.start(sample), Scores(sample, self.y)
+        oracle, scores = self.start(self.architecture, sample)
         kept = [scores.H.copy() for _ in islice(boost(oracle, scores, learning_rate), ROUNDS)]
-        stages = list(oracle.model().stages(sample.X))
+        stages = list((model := oracle.model()).stages(sample.X))
+        if isinstance(scores, LeafScores):  # they keep H only for the rows of weight zero
+            rows = sample.weight == 0
+        kept = kept if getattr(model, "_keeps_rounds", True) else kept[-1:]
+        if self.joint:  # what all classes share changes no estimate
+            stages, kept = ([H - H[:, :1] for H in each] for each in (stages, kept))
         return len(stages) == len(kept) and all(
             agree(stage[rows > 0], H[rows > 0]) for stage, H in zip(stages, kept, strict=True)
         )
@@ -74,7 +94,7 @@ def agree(left: Floats | float, right: Floats | float) -> bool:
 
 def certifies(trial: Trial) -> bool:
     """The risk falls, and in every round by at least the promise."""
-    runs = trial.certificate, certified_fit(trial.architecture, trial.fresh(), trial.y, 5, 0.3)[1]
+    runs = trial.certificate, trial.refit(trial.fresh(), 5, 0.3)[1]
     return all(run.holds and run.risk[-1] < run.risk[0] for run in runs)
 
 
@@ -107,12 +127,12 @@ def ignores_held_rows(trial: Trial) -> bool:
     """What the rows of weight zero contain makes no difference to the model."""
     X = trial.sample.X.copy()
     X[trial.sample.weight == 0] = [1e9, np.nan, 0, -5, 3]
-    return agree(trial.refit(trial.fresh(X=X)).walk(trial.unseen), trial.score)
+    return agree(trial.refit(trial.fresh(X=X))[0].walk(trial.unseen), trial.score)
 
 
 def repeats(trial: Trial) -> bool:
     """A clone gives the same scores, bit for bit, on any number of threads."""
-    again = trial.refit(trial.fresh(threads=2))
+    again = trial.refit(trial.fresh(threads=2))[0]
     return np.array_equal(again.walk(trial.unseen, 2), trial.score)
 
 
@@ -123,7 +143,7 @@ def scores_rows_alone(trial: Trial) -> bool:
 
 def starts_at_zero(trial: Trial) -> bool:
     """The model of no rounds has no stages, scores zero, and prints."""
-    empty = trial.refit(trial.fresh(), n_rounds=0)
+    empty = trial.refit(trial.fresh(), n_rounds=0)[0]
     X = trial.unseen
     return not list(empty.stages(X)) and not empty.walk(X).any() and bool(repr(empty))
 
@@ -152,7 +172,8 @@ def check_laws(architecture: Architecture, loss: str | Loss = "log") -> list[str
     """Try every law that the booster and the classifier rely on, on one awkward table.
 
     The table has categories, gaps, infinities, equal rows, a constant column and rows of weight
-    zero. Passing is evidence, not proof.
+    zero. An architecture that can be boosted jointly is tried on three classes too. Passing is
+    evidence, not proof.
 
     Parameters
     ----------
@@ -177,13 +198,15 @@ def check_laws(architecture: Architecture, loss: str | Loss = "log") -> list[str
     >>> check_laws(Linear(), "square")[0]
     'The risk falls, and in every round by at least the promise.'
     """
-    trial, broken = Trial(architecture, resolve_loss(loss)), []
-    for law in LAWS:
+    trials, broken = {"": Trial(architecture, loss := resolve_loss(loss))}, []
+    if declared(architecture)._start_joint and (joint := joint_loss(loss)):
+        trials[" (joint)"] = Trial(architecture, loss, joint)
+    for (way, trial), law in product(trials.items(), LAWS):
         try:
             if not law(trial):
-                broken.append(f"{law.__name__}: {law.__doc__}")
+                broken.append(f"{law.__name__}{way}: {law.__doc__}")
         except Exception as error:
-            error.add_note(f"Raised while trying the law {law.__name__}: {law.__doc__}")
+            error.add_note(f"Raised while trying the law {law.__name__}{way}: {law.__doc__}")
             raise
     if broken:
         raise AssertionError("\n  ".join([f"{architecture!r} breaks these laws:", *broken]))

@@ -17,10 +17,23 @@ EDITS = {
     "classes/trees": [
         Edit("the sketch is too long", "/ math.sqrt(WIDTH)", "/ 2", "right on average"),
         Edit(
-            "the factors are too large", "np.exp(steps -", "np.exp(1.1 * steps -", "the same scores"
+            "a leaf aims amiss",
+            "1e-300)) - link(p)",
+            "1e-300)) - link(p) + [0, 0, 9]",
+            "delivers its gain",
+        ),
+        Edit(
+            "the rarest classes are not searched",
+            'np.argsort(-most, kind="stable")',
+            "np.argsort(-most)[:15]",
+            "the rare classes",
         ),
     ],
     "classes/steps": [
+        Edit("the Hessian is left out", "bend_rows(weight, c, bent)", "pass", "its own line"),
+        Edit(
+            "one loss speaks for both", "np.arange(K), loss)", "np.arange(K), 'log')", "all of it"
+        ),
         Edit(
             "the steps are negated",
             "else self.rotation @ steps",

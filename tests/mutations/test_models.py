@@ -10,16 +10,16 @@ EDITS = {
         Edit("the rate forgets ν", "enough = B / nu", "enough = B", ENOUGH),
         Edit(
             "the form forgets the first round",
-            "self.steps.sum(axis=0)",
-            "self.steps[1:].sum(axis=0)",
+            "model.steps.sum(axis=0)",
+            "model.steps[1:].sum(axis=0)",
             "the form equals the boosted sum",
         ),
     ],
     "models/tree": [
         Edit(
             "a node's value replaces those above it",
-            "score[block][rows] += ",
-            "score[block][rows] = ",
+            "score += tree.values",
+            "score = tree.values",
             "the tree is the boosted sum",
         ),
         Edit("no constant is offered", "None and offer.gain]", "None and False]", "short steps"),
@@ -30,9 +30,9 @@ EDITS = {
     ],
     "models/alternating": [
         Edit(
-            "a round is replayed on the wrong side",
-            "holds(X, rows) != side]",
-            "holds(X, rows) == side]",
+            "a row follows only its last node",
+            "if parent in reached:",
+            "if parent == reached[-1]:",
             "the alternating tree is the boosted sum",
         ),
         Edit("light nodes win", "gain * offer.mass", "gain / offer.mass**2", "the rate:"),
@@ -48,8 +48,8 @@ EDITS = {
         ),
         Edit(
             "the coefficients are averaged",
-            "model.coef[found].sum(axis=1)",
-            "model.coef[found].mean(axis=1)",
+            "n_neighbors)].sum(axis=1)",
+            "n_neighbors)].mean(axis=1)",
             "the form equals the boosted sum on unseen rows",
         ),
     ],
@@ -62,9 +62,9 @@ EDITS = {
             "the program has the risk",
         ),
         Edit(
-            "the walk drops the last test",
-            "    def _term(",
-            "    def walk(self, X):\n        return [*self.stages(X)][-2]\n\n    def _term(",
+            "the walk stops at the first test",
+            "[node]) >= 0:",
+            "[node]) == 0:",
             "the program is the boosted sum",
         ),
         Edit("leaves merge at a loss", "surplus.max() <= 0", "surplus.max() <= -9", "the rate:"),

@@ -6,7 +6,7 @@ EDITS = {
     "practice/sparse": [
         Edit("scores are not centred", "d[0] - self.mean @ d[1:]", "d[0]"),
         Edit("correlations are not centred", " - self.mean * r.sum()", ""),
-        Edit("the intercept forgets the means", " - (self.mean * step[1:]).sum()", ""),
+        Edit("the intercept forgets the means", "Z.unit, Z.mean, np", "Z.unit, 0 * Z.mean, np"),
         Edit("scores are shrunk", "+ stretch * (H - H.mean())", "+ (H - H.mean()) / stretch"),
     ],
 }

@@ -13,8 +13,7 @@ from sklearn.model_selection import KFold
 
 from modalit import ModaBoostClassifier, ProperLoss
 from modalit._storage.upgrade import VERSION
-from modalit.models import Blend, Forest, Tree
-from modalit.models._bumps import Bumps
+from modalit.models import Blend, Bumps, Forest, Tree
 
 FOLDER = Path(__file__).parent
 

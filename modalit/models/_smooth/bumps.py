@@ -1,9 +1,8 @@
 """A smooth architecture: a sum of Gaussian bumps, centred among the training rows.
 
-From the chapter book/models/bumps.md (fingerprint 61309147).
+From the chapter book/models/bumps.md (fingerprint 1228d350).
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,20 +12,15 @@ from scipy.linalg import eigh
 from scipy.spatial.distance import cdist
 
 from modalit._base.options import check_number
-from modalit._base.types import Floats, Matrix
+from modalit._base.types import Floats
 from modalit._base.weights import tempered
 from modalit._boosting.joint_scores import JointScores
-from modalit._boosting.model import Model
 from modalit._boosting.protocol import Architecture, Round, Sample
-from modalit.models._design import Design, is_finite_array, row_blocks
+from modalit.models._design import Design
+from modalit.models._smooth.joint import JointBumpsOracle
+from modalit.models._smooth.models import BumpsModel, bumps
 
-__all__ = ["Bumps", "BumpsModel"]
-
-
-def bumps(Z: Floats, centres: Floats, sharpness: float) -> Floats:
-    """A constant, then exp(−sharpness · |z − centre|²) for each centre."""
-    heights = np.exp(-np.minimum(sharpness * cdist(Z, centres, "sqeuclidean"), 300))
-    return np.column_stack([np.ones(len(Z)), heights])
+__all__ = ["Bumps"]
 
 
 def place_centres(Z: Floats, rng: np.random.Generator) -> Floats:
@@ -85,66 +79,10 @@ class BumpsOracle:
         self.steps.append(leverage * self.direction)
         self.damping = max(0.6 * self.damping, 1e-4)
 
-    def model(self) -> "BumpsModel":
+    def model(self) -> BumpsModel:
         design, centres, sharpness, mixtures, *_ = self.basis
-        steps, schema = np.vstack(self.steps) @ mixtures.T, self.sample.schema
-        pulls = (bumps(centres, centres, sharpness) * steps.sum(axis=0))[:, 1:]
-        slopes = pulls @ centres - pulls.sum(axis=1)[:, None] * centres
-        reliance = design.by_column(np.abs(slopes).sum(axis=0) / max(1, len(centres)), schema)
-        return BumpsModel(schema, self.sample.loss, design, centres, sharpness, steps, reliance)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class BumpsModel(Model):
-    """H(x) = a constant plus a weighted bump for each centre, in standardised features."""
-
-    design: Design
-    centres: Floats
-    sharpness: float
-    steps: Floats  # what each round added to the constant and to each bump's weight
-    reliance: Floats  # for each column, the mean slope of H along it at the centres
-
-    def _bumps(self, X: Matrix) -> Floats:
-        return bumps(self.design.transform(X), self.centres, self.sharpness)
-
-    def stages(self, X: Matrix) -> Iterator[Floats]:
-        totals = self.steps.cumsum(axis=0)
-        scores = np.empty((len(totals), len(X)))
-        for rows in row_blocks(len(X), 1 + len(self.centres)):
-            scores[:, rows] = np.einsum("tj,ij->ti", totals, self._bumps(X[rows]))
-        return iter(scores)
-
-    def walk(self, X: Matrix, threads: int = 1) -> Floats:
-        score, total = np.empty(len(X)), self.steps.sum(axis=0)
-        for rows in row_blocks(len(X), len(total)):
-            score[rows] = np.einsum("ij,j->i", self._bumps(X[rows]), total)
-        return score
-
-    def terms(self, x: Matrix) -> list[tuple[str, float]]:
-        constant, *terms = (self._bumps(x[None])[0] * self.steps.sum(axis=0)).tolist()
-        return [("constant", constant), (f"{len(terms)} bumps", sum(terms))]
-
-    def importances(self) -> Floats:
-        return self.reliance
-
-    def __repr__(self) -> str:
-        return f"Sum of {len(self.centres)} Gaussian bumps after {len(self.steps)} rounds"
-
-    def __post_init__(self) -> None:
-        check_bumps(self)
-
-
-def check_bumps(model: BumpsModel) -> None:
-    if not (
-        is_finite_array(model.centres, 2)
-        and is_finite_array(model.steps, 2)
-        and is_finite_array(model.reliance, 1)
-        and model.centres.shape == (model.steps.shape[1] - 1, len(model.design.names))
-        and len(model.reliance) == len(model.schema.columns)
-        and model.design.reads(model.schema)
-        and 0 < model.sharpness < np.inf
-    ):
-        raise ValueError("A sum of bumps needs one finite weight a round for each centre.")
+        steps = np.vstack(self.steps) @ mixtures.T
+        return BumpsModel(self.sample.schema, self.sample.loss, design, steps, centres, sharpness)
 
 
 @dataclass(repr=False)
@@ -180,10 +118,8 @@ class Bumps(Architecture):
         return BumpsOracle(sample, sample.shared(("bumps", self.sharpness), prepare))
 
     def _start_joint(self, sample: Sample, objective: Any, classes: Any) -> tuple[Any, Any]:
-        from modalit.models._joint_smooth import JointBumpsOracle
-
         scores = JointScores(sample, objective, classes)
-        return JointBumpsOracle(self, scores), scores
+        return JointBumpsOracle(scores, Bumps.start(self, sample)), scores
 
     def default_rounds(self, sample: Sample, validated: bool) -> int:
         return 24 if validated else 6

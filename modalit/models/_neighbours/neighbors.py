@@ -1,40 +1,21 @@
 """Nearest neighbours, with coefficients found by boosting.
 
-From the chapter book/models/neighbors.md (fingerprint 838456f9).
+From the chapter book/models/neighbors.md (fingerprint 59b48610).
 """
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from modalit._base.options import check_number
 from modalit._base.types import Floats
 from modalit._boosting.joint_scores import JointScores
 from modalit._boosting.protocol import Architecture, Round, Sample
-from modalit.models._nearest import Search, distinct_rows
-from modalit.models._prototypes import NeighborsModel
+from modalit.models._neighbours.joint import JointNeighborsOracle
+from modalit.models._neighbours.search import Regions, Search, distinct_rows
 
 __all__ = ["Neighbors"]
-
-
-class Regions:
-    """The rows that have each prototype among their k nearest, and the steps taken so far."""
-
-    def __init__(self, sample: Sample, search: Search) -> None:
-        self.sample, self.design = sample, search.distinct.design
-        self.search, (self.rows, self.found) = search, search.among(sample.weight)
-        (n_rows, self.k), m = self.found.shape, len(self.rows)
-        entries = np.ones(self.found.size), self.found.ravel(), np.arange(n_rows + 1) * self.k
-        self.members = csr_array(entries, shape=(n_rows, m)).T  # prototypes × rows
-        self.mass = np.maximum(self.members @ sample.weight, 1e-300)
-        self.steps = [np.empty((0, m))]
-
-    def model(self) -> NeighborsModel:
-        schema, loss, X = self.sample.schema, self.sample.loss, self.sample.X
-        prototypes, steps = self.search.prototypes(X, self.rows), np.vstack(self.steps)
-        return NeighborsModel(schema, loss, self.design, prototypes, self.k, steps)
 
 
 class OneAtATime(Regions):
@@ -117,19 +98,19 @@ class Neighbors(Architecture):
 
     n_neighbors: int | None = None
 
+    def _search(self, sample: Sample) -> Search:
+        k, distinct = self._sizes(sample)[1], sample.shared("distinct rows", distinct_rows)
+        return sample.shared(("neighbours", k), lambda whole: Search(distinct, k, whole.threads))
+
     def start(self, sample: Sample) -> OneAtATime | Disjoint | AllAtOnce:
-        m, k = self._sizes(sample)
-        distinct = sample.shared("distinct rows", distinct_rows)
-        search = sample.shared(("neighbours", k), lambda whole: Search(distinct, k, whole.threads))
+        (m, k), search = self._sizes(sample), self._search(sample)
         if m <= FEW:
             return OneAtATime(sample, search)
         return Disjoint(sample, search) if k == 1 else AllAtOnce(sample, search)
 
     def _start_joint(self, sample: Sample, objective: Any, classes: Any) -> tuple[Any, Any]:
-        from modalit.models._joint_neighbors import JointNeighborsOracle
-
         scores = JointScores(sample, objective, classes)
-        return JointNeighborsOracle(self, scores), scores
+        return JointNeighborsOracle(scores, self._search(sample)), scores
 
     def default_rounds(self, sample: Sample, validated: bool) -> int:
         m, k = self._sizes(sample)

@@ -1,6 +1,6 @@
 """The oracles of the linear model and of bumps for many classes: damped Newton steps.
 
-From the chapter book/classes/steps.md (fingerprint d688ef25).
+From the chapter book/classes/steps.md (fingerprint 53c60f2a).
 """
 
 from typing import Any
@@ -11,10 +11,7 @@ from modalit._base.types import Floats
 from modalit._boosting.joint_scores import JointScores
 from modalit._boosting.protocol import Round, Sample
 from modalit._kernels.scores.vectors import bend_rows
-from modalit.models._bumps import Bumps, bumps
-from modalit.models._joint_model import first_fields
-from modalit.models._joint_smooth_models import JointBumpsModel, JointLinearModel
-from modalit.models._linear import Linear
+from modalit.models._smooth.models import BumpsModel, LinearModel
 
 __all__ = ["JointBumpsOracle", "JointLinearOracle"]
 
@@ -73,15 +70,14 @@ def principal_axes(Z: Floats, weight: Floats) -> tuple[Floats | None, Floats, Fl
 class JointLinearOracle(MatrixOracle):
     """The damping falls to a third in each full step, as it does for two classes."""
 
-    def __init__(self, linear: Linear, scores: JointScores) -> None:
-        binary, K = linear.start(scores.sample), scores.H.shape[1]
-
+    def __init__(self, scores: JointScores, binary: Any) -> None:
         def prepare(whole: Sample) -> tuple[Floats | None, Floats, Floats]:
             return principal_axes(binary.Z, whole.weight)
 
-        self.rotation, Z, energy = scores.sample.shared(("axes", linear.intercept), prepare)
+        self.design, self.least, K = binary.design, binary.least, scores.H.shape[1]
+        self.rotation, Z, energy = scores.sample.shared(("axes", self.design.centred), prepare)
         super().__init__(scores, Z, energy)
-        self.design, self.damping, self.least = binary.design, binary.damping * 2 / K, binary.least
+        self.damping = binary.damping * 2 / K
 
     def propose(self, residual: Floats) -> Round | None:
         spent = self.damping < self.least
@@ -95,18 +91,18 @@ class JointLinearOracle(MatrixOracle):
         super().accept(leverage)
         self.damping /= 3 ** np.clip(leverage[0], 0.5, 1)
 
-    def model(self) -> JointLinearModel:
+    def model(self) -> LinearModel:
         steps = np.concatenate(self.steps)
         steps = steps if self.rotation is None else self.rotation @ steps
         steps -= steps.mean(axis=2, keepdims=True)  # what all classes share changes no estimate
-        return JointLinearModel(*first_fields(self.scores), self.design, steps)
+        sample, names = self.scores.sample, self.scores.class_names
+        return LinearModel(sample.schema, sample.loss, self.design, steps, class_names=names)
 
 
 class JointBumpsOracle(MatrixOracle):
     """The mixtures of bumps are uncorrelated already, and equally rough."""
 
-    def __init__(self, options: Bumps, scores: JointScores) -> None:
-        binary = options.start(scores.sample)
+    def __init__(self, scores: JointScores, binary: Any) -> None:
         super().__init__(scores, binary.basis.values, binary.basis.energy)
         self.basis, self.damping = binary.basis, binary.damping
 
@@ -117,13 +113,7 @@ class JointBumpsOracle(MatrixOracle):
         super().accept(leverage)
         self.damping = max(0.6 * self.damping, 1e-4)
 
-    def model(self) -> JointBumpsModel:
-        basis, sample = self.basis, self.scores.sample
-        steps, centres = basis.mixtures @ np.concatenate(self.steps), basis.centres
-        heights, slopes = bumps(centres, centres, basis.sharpness)[:, 1:], 0
-        for weights in steps.sum(axis=0)[1:].T:
-            pulls = heights * weights
-            slopes += np.abs(pulls @ centres - pulls.sum(axis=1)[:, None] * centres).sum(axis=0)
-        reliance = basis.design.by_column(np.asarray(slopes) / max(1, len(centres)), sample.schema)
-        fields: Any = basis.design, steps, centres, basis.sharpness, reliance
-        return JointBumpsModel(*first_fields(self.scores), *fields)
+    def model(self) -> BumpsModel:
+        (design, centres, sharpness, mixtures, *_), sample = self.basis, self.scores.sample
+        fields = design, mixtures @ np.concatenate(self.steps), centres, sharpness
+        return BumpsModel(sample.schema, sample.loss, *fields, class_names=self.scores.class_names)

@@ -1,37 +1,28 @@
 """The alternating decision tree.
 
-From the chapter book/models/alternating.md (fingerprint ce21f9cc).
+From the chapter book/models/alternating.md (fingerprint 1c3ef87e).
 """
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from modalit._base.options import check_number
-from modalit._base.types import Floats, Ints, Matrix
+from modalit._base.types import Floats, Ints
 from modalit._boosting.protocol import Architecture, Round, Sample, StoppingRule
-from modalit._display.forks import Forks
 from modalit._kernels.trees.splits import Test, partition
-from modalit.models._split_model import SplitModel, check_array, counted
-from modalit.models._splitting import Offer, SplitOracle, leaf_minimum, penalty
+from modalit.models._forms import path_to
+from modalit.models._trees.models import AlternatingModel
+from modalit.models._trees.splitting import Offer, SplitOracle, leaf_minimum, penalty
 
-__all__ = ["AlternatingModel", "AlternatingTree"]
+__all__ = ["AlternatingTree"]
 
 
 def merit(offer: Offer) -> float:
     """A node's gain, discounted by its weight: a small node must make a stronger case."""
     return offer.gain * offer.mass
-
-
-def path_to(node: int, parents: Sequence[int] | Ints) -> list[tuple[int, int]]:
-    """The splitters from the root down to a prediction node, each with 0 to pass or 1 to fail."""
-    path = []
-    while node:
-        path.append(divmod(node - 1, 2))
-        node = int(parents[path[-1][0]])
-    return path[::-1]
 
 
 class AlternatingOracle(SplitOracle):
@@ -44,7 +35,6 @@ class AlternatingOracle(SplitOracle):
         self.pure_l2, self.max_depth = pure_l2, max_depth
         self.known: dict[tuple[int, Test], int] = {}  # each splitter, by its parent and its test
         self.parents: list[int] = []
-        self.splitters: list[int] = []
         self.merits = {0: np.inf}  # of each node's last offer, the oldest first
 
     def rows_of(self, node: int) -> Ints:
@@ -82,66 +72,17 @@ class AlternatingOracle(SplitOracle):
     def has_edge(self, squared_correlation: float, mass: float) -> bool:
         return super().has_edge(squared_correlation, self.total)
 
-    def grow(self, node: int, test: Test, passed: Ints, failed: Ints) -> None:
+    def grow(self, node: int, test: Test, passed: Ints, failed: Ints) -> int:
         k = self.known.setdefault((node, test), len(self.tests))
-        self.splitters.append(k)
         if k == len(self.tests):
             self.tests.append(test)
             self.parents.append(node)
             if len(path_to(2 * k + 1, self.parents)) < self.max_depth:
                 self.merits |= {2 * k + 1: np.inf, 2 * k + 2: np.inf}
+        return k
 
-    def model(self) -> "AlternatingModel":
-        parents, splitters = np.array(self.parents, int), np.array(self.splitters, int)
-        return AlternatingModel(*self.fields(), parents, splitters, constants=tuple(self.constants))
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class AlternatingModel(SplitModel):
-    """A fitted alternating tree. Splitter k hangs from the prediction node `parents[k]`.
-
-    It leads to the prediction nodes 2k + 1 and 2k + 2, and `values` holds what each node adds.
-    """
-
-    parents: Ints
-    splitters: Ints  # the one that each round made or added to
-
-    def _links(self) -> Iterable[tuple[int, int]]:
-        return zip(self.parents.tolist(), range(len(self.tests)), strict=True)
-
-    @property
-    def _test_of_round(self) -> Ints:
-        return self.splitters
-
-    def _sides(self, X: Matrix) -> Iterator[tuple[Ints, Ints]]:
-        for k in self.splitters:
-            rows = np.arange(len(X))
-            for above, side in path_to(self.parents[k], self.parents):
-                rows = rows[self.tests[above].holds(X, rows) != side]
-            passes = self.tests[k].holds(X, rows)
-            yield rows[passes], rows[~passes]
-
-    def _term(self, node: int) -> str:
-        conditions = [self._condition(2 * k + 1 + side) for k, side in path_to(node, self.parents)]
-        return "; ".join(conditions) or self._condition(0)
-
-    def __repr__(self) -> str:
-        size = counted(len(self.tests), "splitter", "splitters")
-        lines = [f"Alternating tree with {size}: add up every value that a row reaches"]
-        for node, depth in Forks(self._after, self._condition).depth_first():
-            number = f"({(node + 1) // 2}) " if node else ""
-            lines.append(
-                f"{'|   ' * depth}{number}{self._condition(node)}: {self.values[node]:+.6g}"
-            )
-        return "\n".join(lines)
-
-    def __post_init__(self) -> None:
-        n = np.size(self.parents)
-        check_array("splitters", self.splitters, (np.size(self.splitters),), "i", 0, n - 1)
-        super().__post_init__()
-        check_array("parents", self.parents, (len(self.tests),), "i", 0, 2 * np.arange(n))
-        if list(dict.fromkeys(self.splitters.tolist())) != list(range(n)):
-            raise ValueError("The field splitters must name every splitter, first in their order.")
+    def model(self) -> AlternatingModel:
+        return self.fitted(AlternatingModel, parents=np.array(self.parents, int))
 
 
 @dataclass(repr=False)

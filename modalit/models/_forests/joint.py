@@ -1,10 +1,10 @@
 """The forest's oracle for many classes: one tree a round, with a vector in each leaf.
 
-From the chapter book/classes/trees.md (fingerprint 25d5fc1d).
+From the chapter book/classes/trees.md (fingerprint d2a4889a).
 """
 
 import math
-from numbers import Integral
+from typing import Any
 
 import numpy as np
 
@@ -12,14 +12,13 @@ from modalit._base.types import Floats, Ints
 from modalit._boosting.joint_scores import JointScores, size_of_vectors
 from modalit._boosting.protocol import Round
 from modalit._kernels.machine.lanes import aligned
-from modalit._kernels.trees.growth import SPLIT_RECORD, read_tests
+from modalit._kernels.trees.growth import SPLIT_RECORD
 from modalit._kernels.trees.histograms import Cells
 from modalit._kernels.trees.wide_growth import WideGrower
 from modalit._kernels.trees.wide_scan import WIDTH, make_wide
-from modalit.models._forest import Forest, check_options
-from modalit.models._joint_forest_model import JointForestModel
-from modalit.models._joint_model import along, constant_round, first_fields
-from modalit.models._splitting import bin_sample
+from modalit.models._forests.model import ForestModel, forest_of
+from modalit.models._trees.splitting import bin_sample
+from modalit.models._vectors import along, constant_round
 
 __all__ = ["JointForestOracle"]
 
@@ -42,15 +41,14 @@ def some_rows(rows: Ints, stride: int, rng: np.random.Generator) -> Ints:
     return rows[starts + rng.integers(stride, size=len(starts))]
 
 
-def make_grower(forest: Forest, scores: JointScores, stride: int) -> WideGrower:
-    sample, K, wanted = scores.sample, scores.H.shape[1], forest.max_features
-    bins, width = bin_sample(sample, int(forest.max_bins)), sample.X.shape[1]
+def make_grower(forest: Any, scores: JointScores, stride: int) -> WideGrower:
+    sample, bins = scores.sample, bin_sample(scores.sample, int(forest.max_bins))
     wide = make_wide(
         bins,
         sample.weight,
-        min_mass=min(forest.min_samples_leaf, scores.total / max(8, 2 * K)),
+        min_mass=min(forest.min_samples_leaf, scores.total / max(8, 2 * scores.H.shape[1])),
         damping=sample.loss.kappa * forest.l2 / stride,
-        n_columns=int(wanted) if isinstance(wanted, Integral) else math.ceil(wanted * width),
+        n_columns=forest._n_columns(sample.X.shape[1]),
         seed=sample.seed,
     )
     return WideGrower(bins, wide, int(forest.max_leaves), sample.threads)
@@ -59,8 +57,7 @@ def make_grower(forest: Forest, scores: JointScores, stride: int) -> WideGrower:
 class JointForestOracle:
     """Proposes the constant, and from then on the leaves of a new tree."""
 
-    def __init__(self, forest: Forest, scores: JointScores) -> None:
-        check_options(forest)
+    def __init__(self, forest: Any, scores: JointScores) -> None:
         self.forest, self.scores = forest, scores
         self.rows = np.flatnonzero(scores.sample.weight).astype(np.uint32)
         self.stride = min(8, max(1, round(len(self.rows) / ENOUGH)))
@@ -71,7 +68,8 @@ class JointForestOracle:
         np.minimum.at(first, scores.objective.codes, np.arange(len(scores.H)))  # picks its signs
         self.rank = first.argsort(kind="stable").argsort()
         self.trees: list[Cells] = []
-        self.notches, self.scales = [np.empty((0, scores.H.shape[1]), np.int16)], [np.empty(0)]
+        self.leverages: list[Floats] = []
+        self.directions = [np.empty((0, scores.H.shape[1]), np.int16)]
 
     def grow(self) -> Ints:
         """Choose the splits, and return each row's leaf."""
@@ -90,34 +88,25 @@ class JointForestOracle:
     def propose(self, residual: Floats) -> Round:
         if not self.trees and (constant := constant_round(self.scores)):
             self.splits = np.empty(0, SPLIT_RECORD)
-            return self.notched(constant, np.asarray(constant.h), 32767)
+            return self.quantised(constant, np.asarray(constant.h), 32767)
         leaf, l2 = self.grow(), float(self.forest.l2)
         leaves = Round(None, None, leaf, len(self.splits) + 1, False, l2, newton=True)
         sums = self.scores.by_part(leaves)
         bend = sums.curvature + 2 * l2 + 1e-6 * sums.mass[:, None] + 1e-300
-        return self.notched(leaves, sums.residual / bend, 127)
+        return self.quantised(leaves, sums.residual / bend, 127)
 
-    def notched(self, round_: Round, vectors: Floats, most: int) -> Round:
+    def quantised(self, round_: Round, vectors: Floats, most: int) -> Round:
         """Any direction keeps its promise, so take one of whole numbers, which is small to save."""
-        notches = np.rint(most * vectors / (np.abs(vectors).max(axis=1, keepdims=True) + 1e-300))
-        self.notches.append(notches.astype(np.int16))
-        self.unit = 1 / np.maximum(size_of_vectors(notches), 1e-9)
-        return along(round_, notches)
+        self.whole = np.rint(most * vectors / (np.abs(vectors).max(axis=1, keepdims=True) + 1e-300))
+        return along(round_, self.whole)
 
     def accept(self, leverage: Floats) -> None:
+        self.splits["gain"] *= self.stride / 2
         self.trees.append(self.splits)
-        self.scales.append(leverage * self.unit)
+        self.leverages.append(leverage / np.maximum(size_of_vectors(self.whole), 1e-9))
+        self.directions.append(self.whole.astype(np.int16))
 
-    def model(self) -> JointForestModel:
-        splits = np.frombuffer(b"".join(tree.tobytes() for tree in self.trees), SPLIT_RECORD)
-        tests, test = read_tests(self.grower.bins.grid, splits)
-        return JointForestModel(
-            *first_fields(self.scores),
-            tests=tests,
-            n_leaves=np.array([len(tree) + 1 for tree in self.trees], np.int64),
-            leaf=splits["leaf"].astype(np.int64),
-            test=test,
-            gain=splits["gain"] * self.stride / 2,
-            notches=np.vstack(self.notches[: len(self.scales)]),
-            scale=np.concatenate(self.scales),
-        )
+    def model(self) -> ForestModel:
+        joint = {"directions": np.vstack(self.directions), "class_names": self.scores.class_names}
+        grid = self.grower.bins.grid
+        return forest_of(self.scores.sample, grid, self.trees, self.leverages, **joint)

@@ -1,10 +1,10 @@
 """What the oracles of trees, alternating trees and branching programs have in common.
 
-From the chapter book/models/tree.md (fingerprint 881dbfe4).
+From the chapter book/models/tree.md (fingerprint 40753377).
 """
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from modalit._boosting.protocol import Round, Sample
 from modalit._kernels.trees.bins import Bins, make_bins
 from modalit._kernels.trees.histograms import histogram
 from modalit._kernels.trees.splits import Test, best_split, partition
-from modalit._losses.base import Loss
-from modalit._tables.schema import Schema
 
 __all__ = ["Offer", "SplitOracle", "bin_sample", "leaf_minimum", "penalty", "sparing"]
 
@@ -76,31 +74,31 @@ class Scout:
 class SplitOracle(Scout, ABC):
     """A constant at the root, then one split a round. A subclass says where to split.
 
-    The root is node 0. Split k makes node 2k + 1 of the rows that pass, and 2k + 2 of the rest.
+    The root is node 0. Test k makes node 2k + 1 of the rows that pass, and 2k + 2 of the rest.
     """
 
     def __init__(self, sample: Sample, min_mass: float, l2: float = 0.0) -> None:
         super().__init__(sample, min_mass, l2)
-        self.root, self.at_root = 0.0, True
         self.tests: list[Test] = []
-        self.leverage: list[Floats] = []
-        self.gain: list[float] = []
-        self.constants: list[tuple[int, int, float]] = []
+        self.gain: dict[int, float] = {}  # of each test
+        self.moves: list[tuple[int, int, Any]] = []  # the round, the node and its step
 
     @abstractmethod
     def choose(self, residual: Floats) -> tuple[Offer, Ints] | None:
         """The offer to take next, and the rows of its region."""
 
     @abstractmethod
-    def grow(self, node: int, test: Test, passed: Ints, failed: Ints) -> None:
-        """Add the chosen split to the structure."""
+    def grow(self, node: int, test: Test, passed: Ints, failed: Ints) -> int:
+        """Add the chosen split to the structure, and return the number of its test."""
+
+    def first_round(self, residual: Floats) -> Round | None:
+        self.min_mass = sparing(self.min_mass, residual, self.sample.weight)
+        return Round(shrink=False) if self.has_edge(residual.sum() ** 2, self.total) else None
 
     def propose(self, residual: Floats) -> Round | None:
-        if self.at_root:
-            self.min_mass = sparing(self.min_mass, residual, self.sample.weight)
-            if self.has_edge(residual.sum() ** 2, self.total):
-                return Round(shrink=False)
-        self.at_root = False
+        if not self.moves and (constant := self.first_round(residual)):
+            self.taken = Offer(0, self.total, 0.0)
+            return constant
         choice = self.choose(residual)
         if choice is None or not choice[0].gain:
             return None
@@ -111,19 +109,19 @@ class SplitOracle(Scout, ABC):
         return Round(np.concatenate(self.sides), part=part, n_parts=len(self.sides), l2=self.l2)
 
     def accept(self, leverage: Floats) -> None:
-        if self.at_root:
-            self.root, self.at_root = float(leverage[0]), False
-        elif self.taken.test is None:
-            self.constants.append((len(self.leverage), self.taken.node, float(leverage[0])))
-        else:
-            self.grow(self.taken.node, self.taken.test, *self.sides)
-            self.leverage.append(leverage)
-            self.gain.append(self.taken.gain)
+        nodes, number = [self.taken.node], self.moves[-1][0] + 1 if self.moves else 0
+        if self.taken.test is not None:
+            k = self.grow(self.taken.node, self.taken.test, *self.sides)
+            nodes, self.gain[k] = [2 * k + 1, 2 * k + 2], self.gain.get(k, 0) + self.taken.gain
+        self.moves += [(number, *move) for move in zip(nodes, leverage, strict=True)]
 
-    def fields(self) -> tuple[Schema, Loss, float, tuple[Test, ...], Floats, Floats]:
-        """The first fields of the fitted model: those of `SplitModel`."""
-        leverage, gain = np.reshape(self.leverage, (-1, 2)), np.array(self.gain, float)
-        return self.sample.schema, self.sample.loss, self.root, tuple(self.tests), leverage, gain
+    def fitted(self, kind: Any, **own: Any) -> Any:
+        """A model of that kind, from the fields that all three have and its `own`."""
+        rounds, nodes = np.array([move[:2] for move in self.moves], np.int64).reshape(-1, 2).T
+        shape = (-1, len(own["class_names"])) if "class_names" in own else (-1,)
+        moves = rounds, nodes, np.reshape([move[2] for move in self.moves], shape)
+        tests = tuple(self.tests), np.array([*self.gain.values()], float)
+        return kind(self.sample.schema, self.sample.loss, *tests, *moves, **own)
 
 
 def sparing(min_mass: float, first_residual: Floats, weight: Floats) -> float:

@@ -1,18 +1,20 @@
 """Choose the prototypes, and search them once for all folds and classes.
 
-From the chapter book/models/neighbors.md (fingerprint d2db06e2).
+From the chapter book/models/neighbors.md (fingerprint d19020fc).
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from modalit._base.types import Bools, Floats, Ints, Matrix
 from modalit._boosting.protocol import Sample
 from modalit._kernels.nearest import nearest
 from modalit.models._design import Design
+from modalit.models._neighbours.model import NeighborsModel
 
-__all__ = ["Search", "distinct_rows", "nearest"]
+__all__ = ["Regions", "Search", "distinct_rows"]
 
 
 MAX_PROTOTYPES = 10_000
@@ -74,3 +76,21 @@ class Search:
         if not enough.all():
             found[~enough] = nearest(Z[~enough], Z[rows[allowed]], k, self.threads)
         return rows[allowed], found
+
+
+class Regions:
+    """The rows that have each prototype among their k nearest, and the steps taken so far."""
+
+    def __init__(self, sample: Sample, search: Search) -> None:
+        self.sample, self.design = sample, search.distinct.design
+        self.search, (self.rows, self.found) = search, search.among(sample.weight)
+        (n_rows, self.k), m = self.found.shape, len(self.rows)
+        entries = np.ones(self.found.size), self.found.ravel(), np.arange(n_rows + 1) * self.k
+        self.members = csr_array(entries, shape=(n_rows, m)).T  # prototypes × rows
+        self.mass = np.maximum(self.members @ sample.weight, 1e-300)
+        self.steps = [np.empty((0, m))]
+
+    def model(self, **joint: Any) -> NeighborsModel:
+        schema, loss, X = self.sample.schema, self.sample.loss, self.sample.X
+        prototypes, steps = self.search.prototypes(X, self.rows), np.vstack(self.steps)
+        return NeighborsModel(schema, loss, self.design, steps, prototypes, self.k, **joint)

@@ -1,6 +1,6 @@
 """The forest: an oracle that returns to the root after each small tree.
 
-From the chapter book/practice/forest.md (fingerprint 2889e187).
+From the chapter book/practice/forest.md (fingerprint 037a6260).
 """
 
 import math
@@ -17,11 +17,12 @@ from modalit._boosting.joint_scores import JointScores
 from modalit._boosting.leaf_scores import LeafScores
 from modalit._boosting.protocol import Architecture, Round, Sample
 from modalit._kernels.trees.bins import Bins
-from modalit._kernels.trees.growth import SPLIT_RECORD, Grower, read_tests
+from modalit._kernels.trees.growth import SPLIT_RECORD, Grower
 from modalit._kernels.trees.histograms import Cells
 from modalit._kernels.trees.shortlist import Shortlist
-from modalit.models._forest_model import MAX_LEAVES, ForestModel
-from modalit.models._splitting import bin_sample, sparing
+from modalit.models._forests.joint import JointForestOracle
+from modalit.models._forests.model import MAX_LEAVES, ForestModel, forest_of
+from modalit.models._trees.splitting import bin_sample, sparing
 
 __all__ = ["Forest"]
 
@@ -53,18 +54,7 @@ class ForestOracle:
         self.values.append(leverage)
 
     def model(self) -> ForestModel:
-        splits = np.frombuffer(b"".join(tree.tobytes() for tree in self.trees), SPLIT_RECORD)
-        tests, test = read_tests(self.bins.grid, splits)
-        return ForestModel(
-            self.sample.schema,
-            self.sample.loss,
-            tests=tests,
-            n_leaves=np.array([len(values) for values in self.values], np.int64),
-            leaf=splits["leaf"].astype(np.int64),
-            test=test,
-            gain=splits["gain"].copy(),
-            values=np.concatenate([[], *self.values]),
-        )
+        return forest_of(self.sample, self.bins.grid, self.trees, self.values)
 
 
 def make_grower(forest: "Forest", sample: Sample, first_residual: Floats) -> Grower | Shortlist:
@@ -72,14 +62,13 @@ def make_grower(forest: "Forest", sample: Sample, first_residual: Floats) -> Gro
     least = sparing(least, first_residual, sample.weight)
 
     def grower(bins: Bins, trees_so_far: int = 0) -> Grower:
-        width, wanted = len(bins.by_column), forest.max_features
         return Grower(
             bins,
             sample.weight,
             int(forest.max_leaves),
             min_mass=least,
             damping=sample.loss.kappa * forest.l2,
-            n_columns=int(wanted) if isinstance(wanted, Integral) else math.ceil(wanted * width),
+            n_columns=forest._n_columns(len(bins.by_column)),
             seed=sample.seed + trees_so_far,
             threads=sample.threads,
         )
@@ -146,11 +135,14 @@ class Forest(Architecture):
         return ForestOracle(self, sample)
 
     def _start_joint(self, sample: Sample, objective: Any, classes: Any) -> tuple[Any, Any]:
-        from modalit.models._joint_forest import JointForestOracle
-
+        check_options(self)
         short_cut = objective.loss.name == "log" and objective.has_margins
         scores = (LeafScores if short_cut else JointScores)(sample, objective, classes)
         return JointForestOracle(self, scores), scores
+
+    def _n_columns(self, width: int) -> int:
+        wanted = self.max_features
+        return int(wanted) if isinstance(wanted, Integral) else math.ceil(wanted * width)
 
 
 def check_options(forest: Forest) -> None:

@@ -1,18 +1,16 @@
 """The oracle of nearest neighbours for many classes.
 
-From the chapter book/classes/steps.md (fingerprint b73c2af6).
+From the chapter book/classes/steps.md (fingerprint 642cb950).
 """
-
-from typing import Any
 
 import numpy as np
 
 from modalit._base.types import Floats
 from modalit._boosting.joint_scores import JointScores
 from modalit._boosting.protocol import Round
-from modalit.models._joint_model import constant_round, first_fields, to_frequencies
-from modalit.models._joint_prototypes import JointNeighborsModel
-from modalit.models._neighbors import Neighbors
+from modalit.models._neighbours.model import NeighborsModel
+from modalit.models._neighbours.search import Regions, Search
+from modalit.models._vectors import constant_round, to_frequencies
 
 __all__ = ["JointNeighborsOracle"]
 
@@ -20,8 +18,8 @@ __all__ = ["JointNeighborsOracle"]
 class JointNeighborsOracle:
     """A round moves every prototype's vector, in proportion to the mean residual of its region."""
 
-    def __init__(self, options: Neighbors, scores: JointScores) -> None:
-        self.scores, self.regions = scores, options.start(scores.sample)
+    def __init__(self, scores: JointScores, search: Search) -> None:
+        self.scores, self.regions = scores, Regions(scores.sample, search)
         self.coef = np.zeros((len(self.regions.rows), scores.H.shape[1]))
         self.damping, self.is_first = 8 / scores.H.shape[1], True
 
@@ -45,7 +43,6 @@ class JointNeighborsOracle:
         self.coef += leverage[:, None] * self.direction
         self.is_first = False
 
-    def model(self) -> JointNeighborsModel:
-        binary = self.regions.model()
-        fields: Any = binary.design, binary.prototypes, binary.n_neighbors, self.coef.copy()
-        return JointNeighborsModel(*first_fields(self.scores), *fields)
+    def model(self) -> NeighborsModel:
+        self.regions.steps = [self.coef[None][: not self.is_first]]  # one stage, or none
+        return self.regions.model(class_names=self.scores.class_names)

@@ -1,9 +1,8 @@
 """The labelled branching program.
 
-From the chapter book/models/branching.md (fingerprint 7355f180).
+From the chapter book/models/branching.md (fingerprint 9cc67811).
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,11 +11,11 @@ from modalit._base.options import check_number
 from modalit._base.types import Floats, Ints
 from modalit._boosting.protocol import Architecture, Sample, StoppingRule
 from modalit._kernels.trees.splits import Test
-from modalit.models._split_model import SplitModel, check_array, counted
-from modalit.models._splitting import Offer, leaf_minimum, penalty
-from modalit.models._tree import LeafOracle, best_offer
+from modalit.models._trees.leaves import LeafOracle, best_offer
+from modalit.models._trees.models import BranchingModel
+from modalit.models._trees.splitting import Offer, leaf_minimum, penalty
 
-__all__ = ["BranchingModel", "BranchingProgram"]
+__all__ = ["BranchingProgram"]
 
 
 def gather(sums: Floats, first: int, least_J: float, at_least: int, damping: float) -> list[int]:
@@ -89,49 +88,14 @@ class BranchingOracle(LeafOracle):
             offer = best_offer(untried.values(), least_J)
         return None
 
-    def grow(self, node: int, test: Test, passed: Ints, failed: Ints) -> None:
+    def grow(self, node: int, test: Test, passed: Ints, failed: Ints) -> int:
         for leaf in self.merged:
             self.successors[leaf] = len(self.tests)
         self.successors += [-1, -1]
-        self.split_leaves(self.merged, test, passed, failed)
+        return self.split_leaves(self.merged, test, passed, failed)
 
-    def model(self) -> "BranchingModel":
-        successors = np.array(self.successors)
-        return BranchingModel(*self.fields(), successors, constants=tuple(self.constants))
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class BranchingModel(SplitModel):
-    """A fitted branching program. After node i comes the test `successors[i]`, or −1 for none.
-
-    Test k leads to the nodes 2k + 1 and 2k + 2, and `values` holds what each node adds.
-    """
-
-    successors: Ints
-
-    def _links(self) -> Iterable[tuple[int, int]]:
-        return ((node, k) for node, k in enumerate(self.successors.tolist()) if k >= 0)
-
-    def _term(self, node: int) -> str:
-        return f"({(node + 1) // 2}) {self._condition(node)}" if node else self._condition(0)
-
-    def __repr__(self) -> str:
-        tests = counted(len(self.tests), "test", "tests")
-        leaves = counted(int(np.sum(self.successors < 0)), "leaf", "leaves")
-        lines = [f"Branching program with {tests} and {leaves}: add up the values on a row's path"]
-        for node, (value, k) in enumerate(zip(self.values, self.successors, strict=True)):
-            lines.append(
-                f"{self._term(node)}: {value:+.6g}, {'stop' if k < 0 else f'go to ({k + 1})'}"
-            )
-        return "\n".join(lines)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        n = len(self.tests)
-        check_array("successors", self.successors, (2 * n + 1,), "i", -1, n - 1)
-        links = list(self._links())
-        if any(node > 2 * k for node, k in links) or len({k for _, k in links}) < n:
-            raise ValueError("The field successors must lead to every test, and only forwards.")
+    def model(self) -> BranchingModel:
+        return self.fitted(BranchingModel, successors=np.array(self.successors))
 
 
 @dataclass(repr=False)

@@ -1,0 +1,1 @@
+"""Gradient-boosted trees: one small tree a round."""

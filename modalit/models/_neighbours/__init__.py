@@ -1,0 +1,1 @@
+"""Leveraged nearest neighbours."""

@@ -1,0 +1,1 @@
+"""Weighted sums of fixed features: the linear separator, dense and sparse, and bumps."""

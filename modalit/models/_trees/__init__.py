@@ -1,0 +1,1 @@
+"""Decision trees, alternating trees and branching programs: one split a round."""
