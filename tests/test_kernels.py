@@ -20,7 +20,7 @@ from modalit._base.threads import blocks, for_each
 from modalit._boosting.protocol import Round, Sample
 from modalit._boosting.scores import BLOCK, Scores
 from modalit._kernels.trees.bins import between
-from modalit._kernels.trees.growth import Grower
+from modalit._kernels.trees.growth import Grower, read_tests
 from modalit._kernels.trees.histograms import histogram
 from modalit._kernels.trees.replay import add_trees, bin_rows, grid_of, make_program
 from modalit._kernels.trees.splits import Test, best_split, partition
@@ -173,10 +173,32 @@ def test_packed_cells_do_not_overflow(scale, size):
     grower = Grower(bin_sample(sample_of(X), 255), weight, 2, 0, 0, 1, 0, 1)
     for sign in (1, -1):
         grower.tree(sign * size * weight, False)
-        total = int(grower.leaves.sums[0].sum())
+        total = int(grower.leaves[1][0].sum())
         assert total == sum(grower.work.cells.tolist())
         assert 2**28 < sign * (total >> 32) < 2**31
         assert 2**28 < total % 2**32 < 2**31
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("m", [63, 640, 20_001])
+def test_each_leaf_is_grown_from_the_histogram_of_its_own_rows(seed, m):
+    """Gaps, infinities, 200 levels and rows without weight, on one stripe and on several."""
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([rng.normal(size=(m, 2)), rng.integers([4, 200], size=(m, 2))])
+    X[X[:, 1] > 1, 1], X[rng.random(X.shape) < 0.1] = np.inf, np.nan
+    weight = rng.choice([0.0, 1.0, 3.0], m)
+    residual = weight * (np.sin(np.nan_to_num(X, nan=2, posinf=3)).sum(axis=1) + rng.normal(size=m))
+    bins = bin_sample(sample_of(X, weight, {2: 4, 3: 200}), 255)
+    grower = Grower(bins, weight, 12, 2, 4.0, 4, seed, threads=1 + seed % 3)
+    splits, leaf_of = grower.tree(residual, at_random=False)
+    (tests, which), where = read_tests(bins.grid, splits), np.zeros(m, int)
+    assert len(splits) > 5
+    for k, split in enumerate(splits):
+        own, passed = where == split["leaf"], tests[which[k]].holds(X)
+        gain = gain_of(passed[own], residual[own], weight[own], 4.0)
+        assert split["gain"] == pytest.approx(gain, rel=2e-3)
+        where[own & ~passed] = k + 1
+    np.testing.assert_array_equal(leaf_of, where)
 
 
 def test_the_compiled_log_loss_is_accurate_to_the_last_digits():
@@ -264,11 +286,12 @@ def test_a_forked_process_gets_helpers_of_its_own():
     assert child.exitcode == 0
 
 
-def run_python(code, folder, **environment):
+def run_python(code, folder, stderr=None, **environment):
     inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     environment = inherited | {"PYTHONPATH": str(folder)} | environment
     command = [sys.executable, "-c", code]
-    return subprocess.check_output(command, cwd=folder, env=environment, text=True).split()
+    options = {"cwd": folder, "env": environment, "stderr": stderr, "text": True}
+    return subprocess.check_output(command, **options).split()
 
 
 @pytest.fixture
@@ -295,6 +318,13 @@ def test_the_cache_is_used_until_a_callee_changes(install):
     assert run_python(CALL, install.parent) == ["1", "1"]
     (install / "inner.py").write_text((install / "inner.py").read_text() + " + 1")
     assert run_python(CALL, install.parent) == ["2", "0"]
+
+
+@pytest.mark.slow
+def test_only_a_process_that_compiles_our_kernels_says_so_and_only_once(install):
+    code = f"import modalit.outer, numba; numba.njit(lambda: 1)(); {CALL}"
+    said = [run_python(code, install.parent, subprocess.STDOUT) for _ in range(2)]
+    assert [words.count("compiling") for words in said] == [1, 0]
 
 
 @pytest.mark.slow

@@ -17,7 +17,7 @@ from tests.tools import ROOT
 def python(code, **environment):
     options = {"cwd": ROOT, "env": os.environ | environment, "text": True, "capture_output": True}
     result = subprocess.run([sys.executable, "-c", code], **options)
-    assert not result.stderr
+    assert all("is compiling" in line for line in result.stderr.splitlines())
     return result.stdout
 
 

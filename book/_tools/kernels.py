@@ -8,6 +8,11 @@ from uuid import uuid4
 
 from book._tools import RARELY
 
+FIRST_LINES = [
+    f"__import__('gc').set_threshold({RARELY})",
+    "__import__('logging').getLogger('modalit').setLevel(40)",  # no page shows that it compiled
+]
+
 WARM_UP = """
 import matplotlib.pyplot
 import numpy as np
@@ -30,8 +35,8 @@ def on_socket_files(manager: Any) -> Any:
 
     class Manager(manager):
         def format_kernel_cmd(self, *args: Any, **options: Any) -> list[str]:
-            first = f"--IPKernelApp.exec_lines=__import__('gc').set_threshold({RARELY})"
-            return [*super().format_kernel_cmd(*args, **options), first]
+            first = [f"--IPKernelApp.exec_lines={line}" for line in FIRST_LINES]
+            return [*super().format_kernel_cmd(*args, **options), *first]
 
     def create(**options: Any) -> Any:
         return Manager(transport="ipc", ip=f"{gettempdir()}/kernel-{uuid4().hex[:12]}", **options)

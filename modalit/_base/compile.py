@@ -2,6 +2,7 @@
 
 import gc
 import hashlib
+import logging
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +12,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 
@@ -42,6 +44,25 @@ class OptionalCache(FunctionCache):
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(Exception):  # it reads the index too, which may be beyond mending
             super().save_overload(sig, data)
+
+
+class Notice(event.Listener):
+    """Explains the wait, once a process. numba sends no event for a kernel that is on disk."""
+
+    is_due = True
+
+    def on_start(self, started: Any) -> None:
+        if self.is_due and str(started.data["dispatcher"].__module__).startswith("modalit."):
+            self.is_due = False
+            logging.getLogger("modalit").warning(
+                "modalit is compiling its kernels. That takes some seconds, and is cached on disk."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", Notice())
 
 
 def without_collecting(compile_: Callable[..., Any]) -> Callable[..., Any]:

@@ -100,19 +100,17 @@ class Scores:
         h, part = kernel_arrays(round_, count)
 
         def on_block(block: slice) -> Any:
-            return function(block if rows is None else rows[block], h[block], part[block])
+            parts = np.ascontiguousarray(part[block], np.uint32)  # a forest's come as bytes
+            return function(block if rows is None else rows[block], h[block], parts)
 
         return for_each(on_block, blocks(count, BLOCK), self.sample.threads)
 
 
 def kernel_arrays(round_: Round, count: int) -> tuple[Floats, Ints]:
-    """A round's h and parts in the types that the kernels take. They check no lengths."""
+    """A round's h and parts as the kernels take them. They check no lengths."""
     h, part = round_.h, round_.part
     if (h is not None and h.shape != (count,)) or (part is not None and part.shape != (count,)):
         raise ValueError(f"A round's h and part need one entry for each of its {count} rows.")
     if round_.n_parts < 1:
         raise ValueError("A round needs at least one part.")
-    return (
-        NO_H if h is None else np.ascontiguousarray(h, float),
-        NO_PART if part is None else np.ascontiguousarray(part, np.uint32),
-    )
+    return NO_H if h is None else np.ascontiguousarray(h, float), NO_PART if part is None else part

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from modalit._base.compile import kernel
+from modalit._base.compile import bare_kernel
 from modalit._base.threads import blocks, for_each
 from modalit._base.types import Floats, Ints
 
@@ -12,10 +12,10 @@ __all__ = ["nearest"]
 TILE = 256  # prototypes that stay in the cache while a block of rows is compared with them
 
 
-@kernel
-def scan(Z: Floats, tile: Floats, first: int, found: Ints, least: Floats) -> None:
+@bare_kernel
+def scan(Z: Floats, tile: Floats, first: int, found: Ints, least: Floats, spare: Floats) -> None:
     """Insert a tile of prototypes, one a column, into each row's sorted list of its nearest."""
-    distance, last = np.empty(tile.shape[1]), found.shape[1] - 1
+    distance, last = spare[: tile.shape[1]], found.shape[1] - 1
     for i in range(len(Z)):
         for j in range(len(distance)):
             distance[j] = 0.0
@@ -40,7 +40,7 @@ def nearest(Z: Floats, prototypes: Floats, k: int, threads: int = 1) -> Ints:
     def search(rows: slice) -> None:
         least = np.full(found[rows].shape, np.inf)
         for first, tile in tiles:
-            scan(Z[rows], tile, first, found[rows], least)
+            scan(Z[rows], tile, first, found[rows], least, np.empty(TILE))
 
     cost = max(1, len(prototypes) * (Z.shape[1] + 8))  # of one row
     for_each(search, blocks(len(Z), max(1, 2**28 // cost)), threads)

@@ -1,4 +1,4 @@
-"""Five things that the processor can do and numba has no word for."""
+"""Single instructions: on threads, on the cache and on bits."""
 
 import sys
 from collections.abc import Callable
@@ -11,7 +11,17 @@ from numba.extending import intrinsic
 
 from modalit._kernels.machine.interpreted import INTERPRETED
 
-__all__ = ["as_float", "give_way", "instruction", "prefetch", "swap_if", "widest_vectors"]
+__all__ = [
+    "as_float",
+    "count_bits",
+    "give_way",
+    "instruction",
+    "lowest_bit",
+    "matches",
+    "prefetch",
+    "swap_if",
+    "widest_vectors",
+]
 
 
 def instruction(define: Callable[..., Any], name: str = "") -> Any:
@@ -77,3 +87,30 @@ def as_float(typing: Any, bits: Any) -> Any:
         return builder.bitcast(args[0], ir.DoubleType())
 
     return types.float64(types.int64), generate
+
+
+@instruction
+def matches(typing: Any, array: Any, word: Any, byte: Any) -> Any:
+    """A bit for each of the 64 bytes from `array[64 * word]` on: whether it is this byte."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        kind, zeros = (ir.VectorType(ir.IntType(bits), 64)(None) for bits in (8, 32))
+        found = builder.load(builder.gep(builder.bitcast(data, kind.type.as_pointer()), [args[1]]))
+        found.align = 1
+        wanted = builder.insert_element(kind, args[2], cgutils.int32_t(0))
+        equal = builder.icmp_unsigned("==", found, builder.shuffle_vector(wanted, kind, zeros))
+        return builder.bitcast(equal, ir.IntType(64))
+
+    return types.int64(array, types.intp, types.uint8), generate
+
+
+@instruction
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set, or 64 if none is."""
+    return types.int64(types.int64), lambda _, code, __, args: code.cttz(*args, cgutils.false_bit)
+
+
+@instruction
+def count_bits(typing: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _, code, __, args: code.ctpop(*args)

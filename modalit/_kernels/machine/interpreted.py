@@ -26,6 +26,11 @@ INTERPRETED = {
     "give_way": lambda: time.sleep(0),
     "widest_vectors": lambda: None,
     "as_float": lambda bits: np.int64(bits).view(np.float64),
+    "matches": lambda array, word, byte: np.packbits(
+        vectors(array)[word] == byte, bitorder="little"
+    ).view(np.int64)[0],
+    "lowest_bit": lambda bits: (int(bits) & -int(bits) or 2**64).bit_length() - 1,
+    "count_bits": lambda bits: (int(bits) % 2**64).bit_count(),
     "load": lambda array, index: vectors(array)[index].copy(),
     "store": lambda array, index, vector: np.copyto(vectors(array)[index], vector),
     "fadd": np.add,

@@ -22,8 +22,7 @@ LN2_LOW = -4.2009150726810846e-11  # ln 2 − LN2_HIGH
 EXP_SERIES = np.array([1 / math.factorial(n) for n in range(14)])
 ATANH_SERIES = np.array([1 / (2 * n + 1) for n in range(10)])
 
-# With no fused multiply-add, every processor gives the same bits.
-inlined = partial(inner_kernel, fastmath=False, forceinline=True)
+inlined = partial(inner_kernel, fastmath={"contract"}, forceinline=True)
 
 
 @inlined

@@ -3,6 +3,8 @@
 A round may come from a user's own architecture, and compiled code checks no index, so these do.
 """
 
+from functools import partial
+
 import numpy as np
 
 from modalit._base.compile import bare_kernel
@@ -26,7 +28,7 @@ def shift(H: Floats, h: Floats, part: Ints, leverage: Floats) -> None:
         H[i] += leverage[k] * (h[i] if len(h) else 1.0)
 
 
-@bare_kernel
+@partial(bare_kernel, fastmath={"reassoc"})
 def weigh(
     weight: Floats, terms: tuple[Floats, Floats, Floats], residual: Floats, curvature: Floats
 ) -> tuple[float, float]:

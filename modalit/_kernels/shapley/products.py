@@ -14,6 +14,7 @@ from scipy.special import roots_legendre
 
 from modalit._base.compile import inner_kernel, kernel
 from modalit._base.types import Bools, Floats, Ints
+from modalit._kernels.machine.instructions import count_bits
 from modalit._kernels.trees.splits import Test
 
 __all__ = [
@@ -134,15 +135,6 @@ def as_bits(verdicts: Ints) -> Ints:
     """Each test's verdicts on at most 128 rows, as two words."""
     padded = np.pad(verdicts, [(0, 0), (0, 128 - verdicts.shape[1])])
     return np.packbits(padded, axis=1).view(np.int64)
-
-
-@inner_kernel
-def count_bits(word: int) -> int:
-    count = 0
-    while word:  # the compiler knows this loop, and makes it one instruction
-        word &= word - 1
-        count += 1
-    return count
 
 
 @kernel

@@ -1,47 +1,41 @@
 """Grow one small tree, best leaf first, in a single compiled call."""
 
+import math
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from modalit._base.compile import bare_kernel
-from modalit._base.threads import for_each
-from modalit._base.types import Bools, Floats, Ints
-from modalit._kernels.machine.instructions import swap_if
+from modalit._base.threads import blocks, for_each
+from modalit._base.types import Floats, Ints
+from modalit._kernels.machine.instructions import swap_if, widest_vectors
 from modalit._kernels.trees.bins import Bins, Grid
 from modalit._kernels.trees.histograms import Cells
+from modalit._kernels.trees.moves import SPLIT_RECORD, Offers, best_leaf, make_offers, note_split
 from modalit._kernels.trees.scan import Search, make_search, scan_inside, unpack
 from modalit._kernels.trees.splits import Test, read_test
-from modalit._kernels.trees.stripes import (
-    CLOSED,
-    IDLE,
-    LABEL,
-    ROOT,
-    SPLIT,
-    Stripes,
-    make_stripes,
-    power_of_two,
-    run_stripes,
-    serve,
-)
+from modalit._kernels.trees.stripes import CLOSED, IDLE, Stripes, make_stripes, run_stripes, serve
 
 __all__ = ["SPLIT_RECORD", "Grower", "read_tests"]
 
 
-# Split k of a tree moves the rows of `leaf` whose bin does not pass to the new leaf k + 1.
-SPLIT_RECORD = np.dtype([("gain", "f8"), ("leaf", "i4"), ("column", "i4"), ("passes", "u1", 32)])
+def power_of_two(total: float) -> float:
+    """The largest power of two that scales `total` to at most 2³⁰."""
+    return 2.0 ** (min(math.floor(30 - math.log2(total)), 900) if 0 < total < math.inf else 900)
 
 
-class Leaves(NamedTuple):
-    """For each leaf of the growing tree, its histogram and its best split."""
-
-    sums: Cells
-    slot: Ints  # which row of `sums` is the leaf's
-    gain: Floats
-    column: Ints
-    passes: Bools
-    mass: Floats  # on the side that passes, and on the side that fails
+@bare_kernel
+def pack(residual: Floats, weight: Floats, scale: float, unit: float, cells: Cells) -> None:
+    """Round residual · scale into the high half of each cell, and weight · unit into the low."""
+    widest_vectors()
+    coarse = unit / 512 if unit < 512 else 1.0
+    for i in range(len(cells)):
+        # Rounded per unit of weight, a row of weight 3 gives just what its three copies would.
+        r, s = residual[i], weight[i]
+        each = np.rint(r / s * (scale / coarse)) if s > 0 else 0.0
+        high, low = np.int32(np.rint(each * s * coarse)), np.int32(s * unit + 0.5)
+        cells[i] = (np.int64(high) << 32) + low
 
 
 @bare_kernel
@@ -49,62 +43,45 @@ def grow(
     bins: Bins,
     work: Stripes,
     search: Search,
-    leaves: Leaves,
-    residual: Floats,
-    scale: float,
     at_random: bool,
-    splits: Cells,
+    offers: Offers,
+    sums: Cells,
+    notes: Ints,
 ) -> int:
-    """Fill `splits` and `work.leaf_of`, and return the number of leaves."""
-    job, slot, gain = work.job, leaves.slot, leaves.gain
-    job[0], job[1], job[4], slot[0] = ROOT, 0, 0, 0
-    run_stripes(bins, work, residual, scale, leaves.sums[0])
-    leaf, count = 0, 1
-    while count < len(gain):
-        for fresh in range(leaf, count, max(count - 1 - leaf, 1)):  # the root, or both children
-            gain[fresh] = 0
-            if job[4] >= 0:
-                sums, passes = leaves.sums[slot[fresh]], leaves.passes[fresh]
-                found = scan_inside(bins.grid, sums, search, at_random, passes)
-                leaves.column[fresh], gain[fresh] = found[0], found[1]
-                leaves.mass[fresh, 0] = unpack(found[2])[1]
-                leaves.mass[fresh, 1] = unpack(found[3])[1]
-        leaf = 0
-        for other in range(count):
-            leaf = other if gain[other] > gain[leaf] else leaf
-        if gain[leaf] <= 0:
-            break
-        split, column = splits[count - 1], leaves.column[leaf]
-        split["gain"] = gain[leaf] / scale * work.unit / scale
-        split["leaf"], split["column"] = leaf, column
-        for byte in range(32):
-            split["passes"][byte] = 0
-        for b in range(bins.grid.starts[column + 1] - bins.grid.starts[column]):
-            work.passes[b] = leaves.passes[leaf, b]
-            split["passes"][b >> 3] |= leaves.passes[leaf, b] << (b & 7)
+    """Fill `work.splits` and `work.leaf_of`, and return the number of splits.
+
+    A leaf's `notes` are the row of `sums` that is its histogram, and the weights that pass and
+    that fail its offer.
+    """
+    leaf = light = rest = notes[0, 0] = 0
+    needed, share = True, 1.0
+    for new in range(len(sums)):
         # Count the rows of the lighter child. What remains of the parent's sums is the other's.
-        passed, failed = leaves.mass[leaf, 0], leaves.mass[leaf, 1]
-        light, heavy = (leaf, count) if passed < failed else (count, leaf)
-        needed = count + 1 < len(gain) and max(passed, failed) >= 2 * search.min_mass
-        slot[heavy], slot[light] = slot[leaf], count
-        job[0], job[1], job[2], job[3], job[4] = SPLIT, leaf, count, column, light if needed else -1
-        counted, rest = leaves.sums[slot[light]], leaves.sums[slot[heavy]]
-        run_stripes(bins, work, residual, scale, counted)
-        for b in range(len(rest) if needed else 0):
-            rest[b] -= counted[b]
-        count += 1
-    job[0], job[2], job[4] = LABEL, count, -1
-    run_stripes(bins, work, residual, scale, leaves.sums[0])
+        work.job[0], work.job[1] = new, light if needed else -1
+        run_stripes(bins, work, share, sums[new])
+        if new == len(work.splits):
+            break
+        counted, parent = sums[new], sums[rest]
+        for b in range(len(parent) if new and needed else 0):
+            parent[b] -= counted[b]
+        for fresh in range(leaf, new + 1, new - leaf if new else 1):  # the root, or both children
+            offers.gain[fresh] = 0
+            if needed:
+                own, passes = sums[notes[fresh, 0]], offers.passes[fresh]
+                found = scan_inside(bins.grid, own, search, at_random, passes)
+                offers.column[fresh], offers.gain[fresh] = found[0], found[1]
+                notes[fresh, 1], notes[fresh, 2] = unpack(found[2])[1], unpack(found[3])[1]
+        leaf = best_leaf(offers.gain[: new + 1])
+        if offers.gain[leaf] <= 0:
+            break
+        note_split(bins.grid, offers, leaf, work.splits[new])
+        rest, passed, failed = notes[leaf]
+        light, heavy = (leaf, new + 1) if passed < failed else (new + 1, leaf)
+        notes[light, 0], notes[heavy, 0] = new + 1, rest
+        needed = new + 1 < len(work.splits) and max(passed, failed) >= 2 * search.min_mass
+        share = needed * (passed if passed < failed else failed) / 2.0**30
     swap_if(work.flags, 0, IDLE, CLOSED)
-    return count
-
-
-@partial(bare_kernel, fastmath={"reassoc"})
-def total_size(residual: Floats) -> float:
-    size = 0.0
-    for i in range(len(residual)):
-        size += abs(residual[i])
-    return size
+    return new
 
 
 class Grower:
@@ -120,44 +97,46 @@ class Grower:
         n_columns: int,
         seed: int,
         threads: int,
+        direction: Ints | int = 0,
     ) -> None:
         self.bins, self.work = bins, make_stripes(bins, weight, max_leaves, threads)
-        unit = self.work.unit
+        self.weight = np.require(weight, float, ["C", "W"])
+        self.unit = unit = power_of_two(float(weight.sum()))
         self.search = make_search(
             bins.grid, max(min_mass, 1 / unit), damping, unit, n_columns, seed
         )
-        self.splits = np.zeros(max_leaves - 1, SPLIT_RECORD)
-        self.leaves = Leaves(
-            sums=np.empty((max_leaves, len(bins.grid.marks)), np.int64),
-            slot=np.zeros(max_leaves, np.int64),
-            gain=np.zeros(max_leaves),
-            column=np.zeros(max_leaves, np.int64),
-            passes=np.zeros((max_leaves, 256), bool),
-            mass=np.zeros((max_leaves, 2)),
-        )
+        self.search.direction[:] = direction
+        sums = np.empty((max_leaves, len(bins.grid.marks)), np.int64)
+        self.leaves = make_offers(max_leaves), sums, np.zeros((max_leaves, 3), np.int64)
 
     def tree(self, residual: Floats, at_random: bool) -> tuple[Cells, Ints]:
         """The splits of a new tree, and each row's leaf, which the next tree overwrites."""
-        work, members = self.work, range(len(self.work.sums))
-        is_long = len(residual) > 32_768  # enough for a copy to cost more than a kernel
-        scale = power_of_two(total_size(residual) if is_long else np.abs(residual).sum())
-        args = self.bins, work, self.search, self.leaves, residual, scale, at_random, self.splits
+        work, members, parts = self.work, range(len(self.work.sums)), blocks(len(residual), 65_536)
+        scale = power_of_two(sum(np.abs(residual[rows]).sum() for rows in parts))
+
+        def fill(rows: slice) -> None:
+            pack(residual[rows], self.weight[rows], scale, self.unit, work.cells[rows])
 
         def lead_or_help(member: int) -> Any:
-            return serve(self.bins, work, residual, scale, member) if member else grow(*args)
+            if member:
+                return serve(self.bins, work, member)
+            return grow(self.bins, work, self.search, at_random, *self.leaves)
 
-        work.flags[0] = IDLE
+        for_each(fill, parts, len(members))
+        work.leaf_of[:], work.splits[:], work.flags[0] = 0, 0, IDLE
         try:
-            count = for_each(lead_or_help, members, len(members))[0]
+            splits = work.splits[: for_each(lead_or_help, members, len(members))[0]].copy()
         finally:
             work.flags[0] = CLOSED  # no helper is left waiting, even after Ctrl-C
-        return self.splits[: count - 1].copy(), work.leaf_of
+        splits["gain"] = splits["gain"] / scale * self.unit / scale
+        return splits, work.leaf_of[: len(residual)]
 
 
 def read_tests(grid: Grid, splits: Cells) -> tuple[tuple[Test, ...], Ints]:
     """The distinct tests of some splits, and which of them each split uses."""
-    keys = np.column_stack([splits["column"].astype(">i4")[:, None].view("u1"), splits["passes"]])
+    bits = splits["passes"].copy().view("u1")
+    keys = np.column_stack([splits["column"].astype(">i4")[:, None].view("u1"), bits])
     _, first, test = np.unique(keys.view("V36").ravel(), return_index=True, return_inverse=True)
-    passes = np.unpackbits(splits["passes"][first], axis=1, bitorder="little").view(bool)
+    passes = np.unpackbits(bits[first], axis=1, bitorder="little").view(bool)
     columns = splits["column"][first].tolist()
     return tuple(map(partial(read_test, grid), columns, passes)), test.astype(np.int64)

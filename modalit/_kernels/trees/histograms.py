@@ -10,16 +10,16 @@ from modalit._base.types import Bools, Floats, Ints
 from modalit._kernels.machine.instructions import prefetch
 from modalit._kernels.trees.bins import Bins
 
-__all__ = ["Cells", "add_inside", "add_rows", "histogram", "part_inside", "part_rows"]
+__all__ = ["BATCH", "Cells", "add_inside", "add_rows", "histogram", "part_inside", "part_rows"]
 
 
 Cells = NDArray[Any]  # each holds a residual and a weight, and one addition adds both
+BATCH = 8192  # rows whose cells stay in the cache for all their columns
 
 
 @inner_kernel
-def add_by_column(bins: Bins, rows: Ints, cells: Cells, sums: Cells) -> None:
+def add_by_column(table: Ints, starts: Ints, rows: Ints, cells: Cells, sums: Cells) -> None:
     """Four columns at a time, whose sums then stay in the fastest cache."""
-    table, starts = bins.by_column, bins.grid.starts
     for j in range(0, len(table) - 3, 4):
         a, b, c, d = table[j], table[j + 1], table[j + 2], table[j + 3]
         sums_a, sums_b = sums[starts[j] :], sums[starts[j + 1] :]
@@ -37,13 +37,13 @@ def add_by_column(bins: Bins, rows: Ints, cells: Cells, sums: Cells) -> None:
 
 
 @inner_kernel
-def add_by_row(bins: Bins, rows: Ints, cells: Cells, sums: Cells) -> None:
+def add_by_row(table: Ints, all_starts: Ints, rows: Ints, cells: Cells, sums: Cells) -> None:
     """Four rows at a time, over 32 columns, while the rows to come are on their way."""
-    table, width = bins.by_row, bins.by_row.shape[1]
+    width = table.shape[1]
     for first in range(0, width, 32):
-        starts = bins.grid.starts[first : min(first + 32, width)]
+        starts = all_starts[first : min(first + 32, width)]
         for k in range(len(rows) // 4):
-            for ahead in range(4 * k + 16, 4 * k + 20):
+            for ahead in range(4 * k + 64, 4 * k + 68):
                 row = rows[np.uint64(min(ahead, len(rows) - 1))]
                 prefetch(cells, row)
                 prefetch(table, row * width + first)
@@ -64,13 +64,13 @@ def add_by_row(bins: Bins, rows: Ints, cells: Cells, sums: Cells) -> None:
 def add_rows(bins: Bins, rows: Ints, cells: Cells, sums: Cells) -> None:
     """Add the cell of each of these rows to its bin in every column."""
     sparse = 2 if len(bins.by_column) <= 32 else 10  # a narrow table's rows are read just once
-    for start in range(0, len(rows), 8192):
-        some = rows[start : start + 8192]
+    for start in range(0, len(rows), BATCH):
+        some = rows[start : start + BATCH]
         # Rows that lie far apart in a large table would each waste a cache line in every column.
         spread = np.int64(some[-1]) - np.int64(some[0])
         scattered = len(some) // 4 * 4 * (spread > max(sparse * len(some), 8192))
-        add_by_row(bins, some[:scattered], cells, sums)
-        add_by_column(bins, some[scattered:], cells, sums)
+        add_by_row(bins.by_row, bins.grid.starts, some[:scattered], cells, sums)
+        add_by_column(bins.by_column, bins.grid.starts, some[scattered:], cells, sums)
 
 
 def histogram(bins: Bins, rows: Ints, residual: Floats, weight: Floats) -> Cells:

@@ -7,27 +7,31 @@ import numpy as np
 
 from modalit._base.compile import bare_kernel
 from modalit._base.types import Floats, Ints, Matrix
-from modalit._kernels.machine.instructions import widest_vectors
+from modalit._kernels.machine.lanes import load, plus, store
 from modalit._kernels.trees.bins import Grid, assign_bins, make_grid, read_only
+from modalit._kernels.trees.histograms import Cells
+from modalit._kernels.trees.moves import SPLIT_RECORD, move_rows
 from modalit._kernels.trees.splits import Test
 
-__all__ = ["Program", "add_trees", "bin_rows", "grid_of", "make_program"]
+__all__ = [
+    "Program",
+    "add_trees",
+    "add_vector_trees",
+    "bin_rows",
+    "find_leaves",
+    "grid_of",
+    "make_program",
+]
 
 
-LEAF, ROW, MASK, LOW, WIDTH, COLUMN, TABLE = range(7)  # the entries of a step
+GROUP = 8  # trees whose vectors are added to a row's scores in one visit
 
 
 class Program(NamedTuple):
-    """A forest in terms of bins, with a step for each split.
-
-    A step reads a byte from its ROW of the binned table, and passes if the bits under its MASK are
-    from LOW to LOW + WIDTH. For a number that byte is the bin. For a category it holds the verdicts
-    of eight tests, which the first of them looks up in its TABLE, from the bins in its COLUMN.
-    """
+    """A forest in terms of bins."""
 
     starts: Ints  # tree t has the splits from starts[t] to starts[t + 1], and one more leaf
-    steps: Ints
-    tables: Ints  # for each bin, a bit for each test that it fails
+    splits: Cells
     values: Floats
 
 
@@ -43,48 +47,40 @@ def make_program(
     grid: Grid, tests: Sequence[Test], starts: Ints, leaf: Ints, test: Ints, values: Floats
 ) -> Program:
     """Translate a forest whose split k applies `tests[test[k]]` to `leaf[k]`, on `grid_of` them."""
-    table, fails = np.zeros((len(tests), 7), np.int32), {}
-    spare = len(grid.is_category) + grid.is_category.cumsum() - 1
-    for k, each in enumerate(tests):
-        j, marks = each.column, grid.marks_of(each.column)
-        if grid.is_category[j]:
-            table[k] = 0, spare[j], 0, 0, 0, j, -1
-            fails[k] = np.ones(256, np.uint8)
-            fails[k][0] = not each.missing
-            fails[k][1 + marks[1:].searchsorted(each.levels)] = 0
+    records, passes = np.zeros(len(tests), SPLIT_RECORD), np.zeros((len(tests), 256), bool)
+    for row, each in zip(passes, tests, strict=True):
+        marks = grid.marks_of(each.column)[1:]
+        if grid.is_category[each.column]:
+            row[1 + marks.searchsorted(each.levels)] = True
         else:
-            low, high = int(not each.missing), 1 + marks[1:].searchsorted(each.threshold)
-            table[k] = 0, j, 255, low, high - low, j, -1
-    steps = table[test]
-    steps[:, LEAF] = leaf
-    tables = share_lookups(steps, starts, [fails[k] for k in test[steps[:, MASK] == 0].tolist()])
-    return Program(starts.astype(np.int64), steps, tables, values.astype(float))
-
-
-def share_lookups(steps: Ints, starts: Ints, fails: list[Ints]) -> Ints:
-    """Give the steps without a mask their bits. Eight on one column of a tree share a table."""
-    waiting = np.flatnonzero(steps[:, MASK] == 0)
-    tables: list[Ints] = []
-    keys = zip(starts.searchsorted(waiting, "right"), steps[waiting, COLUMN], strict=True)
-    latest: dict[tuple[int, int], tuple[int, int]] = {}  # its table, and the bits that are taken
-    for k, key, verdicts in zip(waiting, keys, fails, strict=True):
-        table, bit = latest.get(key, (-1, 8))
-        if bit == 8:
-            steps[k, TABLE] = table = len(tables)
-            tables.append(np.zeros(256, np.uint8))
-            bit = 0
-        tables[table] |= verdicts << bit
-        steps[k, MASK], latest[key] = 1 << bit, (table, bit + 1)
-    return np.array(tables, np.uint8).reshape(-1, 256)
+            row[: 2 + marks.searchsorted(each.threshold)] = True
+        row[0] = each.missing
+    records["column"] = [each.column for each in tests]
+    records["is_category"] = grid.is_category[records["column"]]
+    records["last"] = 255 - passes[:, ::-1].argmax(axis=1)
+    records["passes"] = np.packbits(passes, axis=1, bitorder="little").view("u4")
+    splits = records[test]
+    splits["leaf"] = leaf
+    return Program(starts.astype(np.int64), splits, values.astype(float))
 
 
 def bin_rows(grid: Grid, X: Matrix) -> Ints:
-    """The bins of these rows, column by column, and a spare column for each category's verdicts."""
+    """The bins of these rows, column by column."""
     if X.shape[1:] != grid.is_category.shape:
         raise ValueError(f"The model reads {len(grid.is_category)} columns, not shape {X.shape}.")
-    by_column = np.empty((X.shape[1] + np.count_nonzero(grid.is_category), len(X)), np.uint8)
+    by_column = np.empty(X.shape[::-1], np.uint8)
     assign_bins(grid, read_only(X), by_column, 0)
     return by_column
+
+
+@bare_kernel
+def find_leaves(splits: Cells, by_column: Ints, where: Ints) -> None:
+    """Write each row's leaf in the tree of these splits to `where`."""
+    for i in range(len(where)):
+        where[i] = 0
+    for k in range(len(splits)):
+        if len(where) != 1 or where[0] == splits[k]["leaf"]:  # a single row keeps to its path
+            move_rows(splits[k], k + 1, by_column[splits[k]["column"]], where)
 
 
 @bare_kernel
@@ -92,25 +88,36 @@ def add_trees(
     program: Program, first: int, last: int, by_column: Ints, where: Ints, score: Floats
 ) -> None:
     """Add the trees from `first` up to `last` to each score. `where` is left with the leaves."""
-    widest_vectors()
     for tree in range(first, last):
-        steps = program.steps[program.starts[tree] : program.starts[tree + 1]]
-        for i in range(len(where)):
-            where[i] = 0
-        for k in range(len(steps)):
-            leaf, new = np.uint8(steps[k, LEAF]), np.uint8(k + 1)
-            if steps[k, TABLE] >= 0:
-                table, bins = program.tables[steps[k, TABLE]], by_column[steps[k, COLUMN]]
-                verdicts = by_column[steps[k, ROW]]
-                for i in range(len(where)):
-                    verdicts[i] = table[bins[i]]
-            if len(where) == 1 and where[0] != leaf:  # a single row skips what is off its path
-                continue
-            row, mask = by_column[steps[k, ROW]], np.uint8(steps[k, MASK])
-            low, width = np.uint8(steps[k, LOW]), np.uint8(steps[k, WIDTH])
-            for i in range(len(where)):
-                fails = np.uint8((row[i] & mask) - low) > width
-                where[i] += np.uint8(new - leaf) * ((where[i] == leaf) & fails)
-        values = program.values[program.starts[tree] + tree :]
+        start = program.starts[tree]
+        find_leaves(program.splits[start : program.starts[tree + 1]], by_column, where)
+        values = program.values[start + tree :]
         for i in range(len(where)):
             score[i] += values[where[i]]
+
+
+@bare_kernel
+def add_groups(
+    program: Program, first: int, last: int, by_column: Ints, where: Ints, score: Floats
+) -> None:
+    """`add_trees` for vectors, eight classes at a time. `where` has a row for each of a group."""
+    width = score.shape[1] // 8
+    for head in range(first, last, GROUP):
+        starts = program.starts[head : min(head + GROUP, last) + 1]
+        for t in range(len(starts) - 1):
+            find_leaves(program.splits[starts[t] : starts[t + 1]], by_column, where[t])
+        for i in range(len(score)):
+            for part in range(width):
+                total = load(score, i * width + part)
+                for t in range(len(starts) - 1):
+                    leaf = starts[t] + head + t + np.int64(where[t, i])
+                    total = plus(total, load(program.values, leaf * width + part))
+                store(score, i * width + part, total)
+
+
+def add_vector_trees(
+    program: Program, values: Floats, trees: range, by_column: Ints, score: Floats
+) -> None:
+    """Add these trees to each row's scores. `values` and `score` are `padded`."""
+    where = np.empty((GROUP, len(score)), np.uint8)
+    add_groups(program._replace(values=values), trees.start, trees.stop, by_column, where, score)

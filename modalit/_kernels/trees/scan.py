@@ -45,6 +45,7 @@ class Search(NamedTuple):
     rounding: float  # a gain below this share of the node's own G²/S is rounding error
     n_columns: int  # how many columns to try
     columns: Ints
+    direction: Ints  # for each column: 1 or −1 if the mean residual must rise or fall with it
     state: Ints  # of the random numbers
     running: Cells
     values: Matrix
@@ -73,6 +74,7 @@ def make_search(
         rounding=rounding,
         n_columns=n_columns or width,
         columns=np.arange(width),
+        direction=np.zeros(width, np.int8),
         state=np.array([seed], np.uint64),
         running=np.empty(size, cell),
         values=values,
@@ -101,7 +103,7 @@ def worth(left: Any, total: Any, min_mass: Any, damping: Any) -> Any:
 
 @inner_kernel
 def scan_numbers(
-    sums: Cells, total: Any, search: Search, at_random: bool, best: float, passes: Bools
+    sums: Cells, total: Any, search: Search, j: int, at_random: bool, best: float, passes: Bools
 ) -> float:
     """Try `x ≤ threshold`, with the missing on either side. Mark in `passes` any that is better."""
     missing, present, mass = sums[0], sums[1:], unpack(total)[1]
@@ -125,6 +127,10 @@ def scan_numbers(
         extra = missing * side
         for b in range(len(running)):
             values[b] = worth(running[b] + extra, total, search.min_mass, search.damping)
+        for b in range(len(running) if search.direction[j] else 0):
+            (g, s), (h, t) = unpack(running[b] + extra), unpack(total - running[b] - extra)
+            is_ordered = running[b] + missing != total  # or else it parts only the missing
+            values[b] *= not (is_ordered & (search.direction[j] * (h * s - g * t) < 0))
         # Positive floats sort as their bits do, and the compiler vectorises a maximum of integers.
         most = bits[0]
         for b in range(len(running)):
@@ -212,7 +218,7 @@ def scan_columns(
         if grid.is_category[j]:
             value = scan_levels(column, total, search, own, at_random, best, passes)
         else:
-            value = scan_numbers(column, total, search, at_random, best, passes)
+            value = scan_numbers(column, total, search, j, at_random, best, passes)
         if value > best:
             best, winner = value, j
     if winner < 0:

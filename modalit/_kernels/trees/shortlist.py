@@ -39,14 +39,16 @@ class Shortlist:
     """A `Grower` that lists up to half the columns by their past gains, and the rest by promise."""
 
     def __init__(
-        self, bins: Bins, weight: Floats, size: int, grower: Callable[[Bins, int], Grower]
+        self, bins: Bins, weight: Floats, size: int, grower: Callable[..., Grower]
     ) -> None:
         self.bins, self.weight, self.size, self.make_grower = bins, weight, size, grower
         self.earned, self.count = np.zeros(len(bins.by_column)), 0
 
     def _list(self, columns: Ints) -> None:
         self.columns = np.sort(columns)
-        self.grower = self.make_grower(some_columns(self.bins, self.columns), self.count)
+        self.grower = self.make_grower(
+            some_columns(self.bins, self.columns), self.count, self.columns
+        )
 
     def tree(self, residual: Floats, at_random: bool) -> tuple[Cells, Ints]:
         if self.count % TREES == 0:

@@ -1,107 +1,63 @@
 """Grow one small tree on vector residuals, best leaf first, and send every row to its leaf."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from modalit._base.compile import bare_kernel
-from modalit._base.threads import blocks, for_each
-from modalit._base.types import Bools, Floats, Ints, Matrix
+from modalit._base.compile import bare_kernel, inside
+from modalit._base.types import Ints, Matrix
 from modalit._kernels.trees.bins import Bins, Grid
-from modalit._kernels.trees.growth import SPLIT_RECORD
-from modalit._kernels.trees.histograms import Cells, part_rows
+from modalit._kernels.trees.histograms import Cells, part_inside
+from modalit._kernels.trees.moves import SPLIT_RECORD, Offers, best_leaf, make_offers, note_split
+from modalit._kernels.trees.replay import find_leaves
 from modalit._kernels.trees.wide_scan import Wide, best_column
 
 __all__ = ["WideGrower"]
 
 
-class Splits(NamedTuple):
-    """The best split of each leaf, or the splits that a tree has made."""
-
-    leaf: Ints
-    column: Ints
-    gain: Floats
-    passes: Bools
-
-
-def make_splits(count: int) -> Splits:
-    leaf, column = np.zeros((2, count), np.int64)
-    return Splits(leaf, column, np.zeros(count), np.zeros((count, 256), bool))
+best_inside = inside(best_column)
 
 
 @bare_kernel
-def divide(bins: Bins, made: Splits, k: int, rows: Ints, spare: Ints, spans: Ints) -> None:
-    """Make split k. `spans` says where the rows of each leaf start and stop in `rows`."""
-    leaf, column = made.leaf[k], bins.by_column[made.column[k]]
-    start, stop = spans[leaf, 0], spans[leaf, 1]
-    middle = start + part_rows(column, made.passes[k], rows[start:stop], spare)
-    spans[leaf, 1], spans[k + 1, 0], spans[k + 1, 1] = middle, middle, stop
-
-
-@bare_kernel
-def grow(
-    bins: Bins,
-    wide: Wide,
-    cells: Matrix,
-    at_random: bool,
-    offers: Splits,
-    made: Splits,
-    rows: Ints,
-    spare: Ints,
-    spans: Ints,
-) -> int:
-    """Fill `made`, and return the number of splits."""
-    spans[0, 0], spans[0, 1], leaf = 0, len(rows), 0
-    for k in range(len(spans) - 1):
-        for fresh in range(leaf, k + 1, max(k - leaf, 1)):  # the root, or both children
-            inside = rows[spans[fresh, 0] : spans[fresh, 1]]
-            found = best_column(bins, wide, cells, inside, at_random, offers.passes[fresh])
-            offers.column[fresh], offers.gain[fresh] = found
-        leaf = 0
-        for other in range(k + 1):
-            leaf = other if offers.gain[other] > offers.gain[leaf] else leaf
-        if offers.gain[leaf] <= 0:
-            return k
-        column = offers.column[leaf]
-        made.leaf[k], made.column[k], made.gain[k] = leaf, column, offers.gain[leaf]
-        for b in range(256):
-            made.passes[k, b] = offers.passes[leaf, b]
-        divide(bins, made, k, rows, spare, spans)
-    return len(spans) - 1
-
-
-@bare_kernel
-def route(bins: Bins, made: Splits, rows: Ints, spare: Ints, spans: Ints, leaf_of: Ints) -> None:
-    """Write down the leaf of each of these rows."""
-    spans[0, 0], spans[0, 1] = 0, len(rows)
-    for k in range(len(spans) - 1):
-        divide(bins, made, k, rows, spare, spans)
-    for leaf in range(len(spans)):
-        for row in rows[spans[leaf, 0] : spans[leaf, 1]]:
-            leaf_of[row] = leaf
-
-
-def workspace(rows: Ints, n_leaves: int) -> tuple[Ints, Ints, Ints]:
-    return rows.astype(np.uint32), np.empty(len(rows), np.uint32), np.empty((n_leaves, 2), np.int64)
-
-
-@bare_kernel
-def gather(bins: Bins, merged: Ints, rows: Ints, table: Ints) -> None:
+def gather(by_column: Ints, merged: Ints, rows: Ints, table: Ints) -> None:
     """Copy these rows to `table`, with each bin b of column j as merged[j, b]."""
     for j in range(len(table)):
-        column, new, out = bins.by_column[j], merged[j], table[j]
+        column, new, out = by_column[j], merged[j], table[j]
         for i in range(len(rows)):
             out[i] = new[column[rows[i]]]
 
 
 @bare_kernel
-def unmerge(grid: Grid, merged: Ints, made: Splits, count: int) -> None:
-    """Say which of the table's own bins pass each split."""
-    for k in range(count):
-        j, passes = made.column[k], made.passes[k]
-        size = np.int64(grid.starts[j + 1] - grid.starts[j])
+def grow(
+    bins: Bins,
+    fine: Grid,
+    merged: Ints,
+    wide: Wide,
+    cells: Matrix,
+    at_random: bool,
+    offers: Offers,
+    order: Ints,
+    spans: Ints,
+    splits: Cells,
+) -> int:
+    """Grow on `merged` bins, write `splits` in terms of the `fine` ones, and return their number.
+
+    `spans` says where the rows of each leaf start and stop in `order[0]`. `order[1]` is spare.
+    """
+    spans[0, 0], spans[0, 1], leaf, rows = 0, order.shape[1], 0, order[0]
+    for k in range(len(splits)):
+        for fresh in range(leaf, k + 1, k - leaf if k else 1):  # the root, or both children
+            own = rows[spans[fresh, 0] : spans[fresh, 1]]
+            found = best_inside(bins, wide, cells, own, at_random, offers.passes[fresh])
+            offers.column[fresh], offers.gain[fresh] = found
+        leaf = best_leaf(offers.gain[: k + 1])
+        if offers.gain[leaf] <= 0:
+            return k
+        j, passes, (start, stop) = offers.column[leaf], offers.passes[leaf], spans[leaf]
+        middle = start + part_inside(bins.by_column[j], passes, rows[start:stop], order[1])
+        spans[leaf, 1], spans[k + 1, 0], spans[k + 1, 1] = middle, middle, stop
         for b in range(255, -1, -1):  # downwards, since merged[j, b] ≤ b
-            passes[b] = passes[merged[j, b]] & (b < size)
+            passes[b] = passes[merged[j, b]]
+        note_split(fine, offers, leaf, splits[k])
+    return len(splits)
 
 
 def coarse_bins(grid: Grid, phase: int | None) -> tuple[Grid, Ints]:
@@ -120,34 +76,22 @@ def coarse_bins(grid: Grid, phase: int | None) -> tuple[Grid, Ints]:
 class WideGrower:
     """Grows the trees of one fit, and owns the memory that they use in turn."""
 
-    def __init__(self, bins: Bins, wide: Wide, max_leaves: int, threads: int) -> None:
-        self.bins, self.wide, self.threads = bins, wide, threads
-        self.offers, self.made = make_splits(max_leaves), make_splits(max_leaves)
+    def __init__(self, bins: Bins, wide: Wide, max_leaves: int) -> None:
+        self.bins, self.wide, self.offers = bins, wide, make_offers(max_leaves)
+        self.spans = np.empty((max_leaves, 2), np.int64)
         self.grids = {phase: coarse_bins(bins.grid, phase) for phase in (None, 0, 1, 2, 3)}
 
     def splits(self, rows: Ints, cells: Matrix, phase: int | None, at_random: bool) -> Cells:
         """Grow a tree on these rows, which have these cells."""
-        (grid, merged), made = self.grids[phase], self.made
-        table = np.empty((len(merged), len(rows)), np.uint8)
-        gather(self.bins, merged, rows, table)
-        work = workspace(np.arange(len(rows)), len(made.leaf))
-        count = grow(
-            Bins(grid, table, table), self.wide, cells, at_random, self.offers, made, *work
-        )
-        splits = np.empty(count, SPLIT_RECORD)
-        for name in ("gain", "leaf", "column"):
-            splits[name] = getattr(made, name)[:count]
-        unmerge(self.bins.grid, merged, made, count)
-        splits["passes"] = np.packbits(made.passes[:count], axis=1, bitorder="little")
-        return splits
+        grid, merged = self.grids[phase]
+        table, order = np.empty((len(merged), len(rows)), np.uint8), np.empty((2, len(rows)), "u4")
+        gather(self.bins.by_column, merged, rows, table)
+        order[0], splits = np.arange(len(rows)), np.zeros(len(self.spans) - 1, SPLIT_RECORD)
+        search = Bins(grid, table, table), self.bins.grid, merged, self.wide, cells, at_random
+        return splits[: grow(*search, self.offers, order, self.spans, splits)]
 
-    def leaves(self, count: int) -> Ints:
-        """The leaf of every row in the last tree, which has `count` leaves."""
-        leaf_of = np.empty(self.bins.by_column.shape[1], np.uint32)
-
-        def send(block: slice) -> None:
-            inside = np.arange(block.start, block.stop, dtype=np.uint32)
-            route(self.bins, self.made, *workspace(inside, count), leaf_of)
-
-        for_each(send, blocks(len(leaf_of), 32_768), self.threads)
-        return leaf_of
+    def leaves(self, splits: Cells) -> Ints:
+        """The leaf of every row of the table in the tree of these splits."""
+        leaf_of = np.empty(self.bins.by_column.shape[1], np.uint8)
+        find_leaves(splits, self.bins.by_column, leaf_of)
+        return leaf_of.astype(np.uint32)

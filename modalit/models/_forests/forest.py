@@ -1,6 +1,6 @@
 """The forest: an oracle that returns to the root after each small tree.
 
-From the chapter book/practice/forest.md (fingerprint 037a6260).
+From the chapter book/practice/forest.md (fingerprint 790376d8).
 """
 
 import math
@@ -61,7 +61,7 @@ def make_grower(forest: "Forest", sample: Sample, first_residual: Floats) -> Gro
     least = min(forest.min_samples_leaf, tempered(sample.weight).sum() / 8)
     least = sparing(least, first_residual, sample.weight)
 
-    def grower(bins: Bins, trees_so_far: int = 0) -> Grower:
+    def grower(bins: Bins, trees_so_far: int = 0, columns: object = ...) -> Grower:
         return Grower(
             bins,
             sample.weight,

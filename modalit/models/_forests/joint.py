@@ -1,6 +1,6 @@
 """The forest's oracle for many classes: one tree a round, with a vector in each leaf.
 
-From the chapter book/classes/trees.md (fingerprint d2a4889a).
+From the chapter book/classes/trees.md (fingerprint 836fc436).
 """
 
 import math
@@ -51,7 +51,7 @@ def make_grower(forest: Any, scores: JointScores, stride: int) -> WideGrower:
         n_columns=forest._n_columns(sample.X.shape[1]),
         seed=sample.seed,
     )
-    return WideGrower(bins, wide, int(forest.max_leaves), sample.threads)
+    return WideGrower(bins, wide, int(forest.max_leaves))
 
 
 class JointForestOracle:
@@ -83,7 +83,7 @@ class JointForestOracle:
         self.splits = attempt(rows, len(self.trees) % 4, bool(self.forest.random_thresholds))
         if not len(self.splits):  # bad luck is no reason to stop
             self.splits = attempt(self.rows, None, False)
-        return self.grower.leaves(len(self.splits) + 1)
+        return self.grower.leaves(self.splits)
 
     def propose(self, residual: Floats) -> Round:
         if not self.trees and (constant := constant_round(self.scores)):

@@ -17,9 +17,15 @@ from modalit._kernels.machine.lanes import padded
 from modalit._kernels.trees.bins import Grid
 from modalit._kernels.trees.growth import SPLIT_RECORD, read_tests
 from modalit._kernels.trees.histograms import Cells
-from modalit._kernels.trees.replay import Program, add_trees, bin_rows, grid_of, make_program
+from modalit._kernels.trees.replay import (
+    Program,
+    add_trees,
+    add_vector_trees,
+    bin_rows,
+    grid_of,
+    make_program,
+)
 from modalit._kernels.trees.splits import Test
-from modalit._kernels.trees.wide_replay import add_vector_trees
 from modalit._tables.sparse import sparse_rows
 from modalit.models._fitted import BoostedModel
 from modalit.models._forms import Trees, path_to
