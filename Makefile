@@ -18,7 +18,7 @@ PYTEST := pytest -q --numprocesses logical --maxprocesses 8
 SOURCES := _config.yml _toc.yml $(wildcard book/*.md book/*.bib book/*/*.md book/_static/* book/_tools/*.py \
 	modalit/*.py modalit/*/*.* modalit/*/*/*.py tests/benchmarks/results/*.json)
 
-.PHONY: book kernels preview quick test test-library lab export carry-back lint format peers bench \
+.PHONY: book kernels preview quick test test-library lab export carry-back lint format peers bench guard \
 	test-install test-lowest test-conda clean
 
 book: _build/built
@@ -81,6 +81,9 @@ format: $(READY)
 
 bench: peers
 	$(RUN) tests.benchmarks $(ARGS)
+
+guard: peers
+	$(RUN) tests.benchmarks.guard
 
 peers: $(VENV)/peers
 

@@ -10,25 +10,33 @@ from book._tools.chapters import ROOT
 from modalit import ModaBoostClassifier
 from modalit.models import Forest
 from tests.benchmarks.bandwidth import count_visits
+from tests.benchmarks.guard import compare
 from tests.benchmarks.record import RESULTS
 from tests.benchmarks.speed import LARGEST
 
 
 def test_the_readme_repeats_the_speed_record():
     record = pd.DataFrame(json.loads((RESULTS / "speed.json").read_text())["runs"])
-    large = record[record.case == LARGEST].groupby("library")[["fit", "predict", "peak"]].median()
+    large = record[record.case == LARGEST].groupby("library")[["fit", "predict"]].median()
     ratio = large.loc["modalit"] / large.loc[["LightGBM", "XGBoost", "scikit-learn"]].min()
-    first, compiling = (
-        record.seconds[record.case == case].item() for case in ("first run", "compiling")
-    )
+    added = (record.peak - record.before).groupby(record.library).max()
+    starts = record[record.classes == 2].groupby("case").seconds.median()
     readme = " ".join((ROOT / "README.md").read_text("utf-8").split())
     assert f"fits in {ratio.fit:.2f} of the time" in readme
     quantised = large.fit["modalit"] / large.fit["LightGBM quantised"]
     assert f"({quantised:.2f} of LightGBM's with quantised" in readme
     assert f"predicts in {ratio.predict:.2f}," in readme
-    assert f"{large.peak['modalit'] / large.peak['LightGBM']:.2f} times LightGBM's memory" in readme
-    assert f"answers in about {first:.0f} seconds" in readme
-    assert f"the same example takes {compiling:.0f} seconds" in readme
+    assert f"adds {added['modalit'] / added['LightGBM']:.2f} times the memory" in readme
+    assert f"{starts.compiling:.0f} seconds, and {starts.compiled:.0f} from then on" in readme
+
+
+def test_the_guard_compares_the_quickest_runs():
+    def runs(*ours):
+        theirs = [{"rows": 9, "library": "LightGBM", "fit": fit} for fit in (10, 30)]
+        return theirs + [{"rows": 9, "library": "modalit", "fit": fit} for fit in ours]
+
+    assert compare(runs(4.4, 9), runs(4)).loc[9].tolist() == [pytest.approx(0.44), 0.4, False]
+    assert compare(runs(5), runs(4)).slower.all()
 
 
 def test_visits_are_counted_as_by_hand():
@@ -36,4 +44,4 @@ def test_visits_are_counted_as_by_hand():
     X = np.repeat([[0], [1], [2]], [30, 30, 40], axis=0)
     y = np.repeat([1, 0, 0, 1], [30, 30, 30, 10])
     clf = ModaBoostClassifier(Forest(max_leaves=3), n_rounds=2, early_stopping=False).fit(X, y)
-    assert count_visits(clf.model_, X) == pytest.approx({"trees": 1, "counted": 1.3, "parted": 1.7})
+    assert count_visits(clf.model_, X) == pytest.approx({"trees": 1, "counted": 1.3})

@@ -8,6 +8,7 @@ from tests.benchmarks import (
     classes,
     effort,
     explain,
+    guard,
     larger,
     ours,
     peers,
@@ -15,7 +16,7 @@ from tests.benchmarks import (
     speed,
 )
 from tests.benchmarks.keel import REPORTING, TUNING
-from tests.benchmarks.record import RESULTS, record
+from tests.benchmarks.record import RESULTS, commit, record
 
 
 def parts(small):
@@ -27,6 +28,7 @@ def parts(small):
         "classes": lambda: classes.run(small),
         "effort": lambda: effort.on_tables(tables) + effort.on_many_rows(500 if small else 10**6),
         "explain": lambda: explain.run(small),
+        "guard": lambda: guard.run(small),
         "larger": lambda: larger.run(small),
         "realistic": lambda: realistic.run(small),
         "speed": lambda: speed.run(small),
@@ -42,7 +44,8 @@ def main(arguments=None):
     if unknown := set(options.parts) - set(chosen):
         parser.error(f"{', '.join(unknown)} is not one of {', '.join(chosen)}")
     for name in options.parts or chosen:
-        record((options.small or RESULTS) / f"{name}.json", chosen[name]())
+        measured = commit()  # before the run, during which the checkout may move on
+        record((options.small or RESULTS) / f"{name}.json", chosen[name](), measured)
 
 
 if __name__ == "__main__":

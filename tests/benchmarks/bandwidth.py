@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import numpy as np
 
@@ -25,18 +26,18 @@ def measure_bandwidth(megabytes):
 
 
 def count_visits(forest, X):
-    """How often the average row was added to a histogram, and sent to a child, in all the trees.
+    """How often the average row was added to a histogram, in all the trees.
 
     A tree counts its root, and the lighter child of each split but the last.
     """
-    counted = parted = 0
-    for tree, (_, where) in enumerate(forest._replay(X)):
-        parents = forest.leaf[forest._starts[tree] : forest._starts[tree + 1]]
-        size = np.bincount(where, minlength=len(parents) + 1) / len(X)
-        for k in reversed(range(len(parents))):  # undo the splits
-            counted += min(size[parents[k]], size[k + 1]) * (k + 1 < len(parents))
-            size[parents[k]] += size[k + 1]
-            parted += size[parents[k]]
-        counted += len(parents) > 0
+    counted = 0
+    for start, stop in pairwise(forest._starts):
+        where = np.zeros(len(X), int)
+        counted += stop > start
+        for new, k in enumerate(range(start, stop - 1), 1):
+            inside = where == forest.leaf[k]
+            moved = inside & ~forest.tests[forest.test[k]].holds(X)
+            counted += min(moved.mean(), (inside & ~moved).mean())
+            where[moved] = new
     trees = int(np.count_nonzero(forest.n_leaves > 1))
-    return {"trees": trees, "counted": float(counted), "parted": float(parted)}
+    return {"trees": trees, "counted": float(counted)}

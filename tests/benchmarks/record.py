@@ -1,8 +1,9 @@
-"""Write a benchmark's runs as JSON, with the machine and the versions that produced them."""
+"""Write a benchmark's runs as JSON, with the commit, machine and versions that produced them."""
 
 import json
 import os
 import platform
+import subprocess
 from importlib.metadata import distributions
 from pathlib import Path
 
@@ -26,7 +27,17 @@ def processor():
     return names[0] if names else platform.processor()
 
 
-def record(path, runs):
+def commit():
+    """The commit that is checked out, marked if the package has been edited since."""
+
+    def git(*words):
+        return subprocess.run(["git", *words], cwd=RESULTS, capture_output=True, text=True).stdout
+
+    name = git("rev-parse", "--short", "HEAD").strip() or "no commit"
+    return f"{name}, edited" if git("status", "--porcelain", ":/modalit") else name
+
+
+def record(path, runs, measured=None):
     """One run a line, so that a new recording reads as a diff."""
     machine = {"processor": processor(), "cores": os.cpu_count(), "system": platform.system()}
     installed = {package.name: package.version for package in distributions()}
@@ -34,6 +45,7 @@ def record(path, runs):
     versions |= {name: installed[name] for name in PACKAGES if name in installed}
     lines = ",\n".join(json.dumps(run, allow_nan=False, separators=(",", ":")) for run in runs)
     path.write_text(
-        f'{{"machine": {json.dumps(machine)},\n"versions": {json.dumps(versions)},\n'
+        f'{{"commit": {json.dumps(measured or commit())},\n'
+        f'"machine": {json.dumps(machine)},\n"versions": {json.dumps(versions)},\n'
         f'"runs": [\n{lines}\n]}}\n'
     )

@@ -7,7 +7,6 @@ when it is built, so that a fresh process holds one library alone.
 
 import json
 import os
-import re
 import statistics
 import subprocess
 import sys
@@ -193,9 +192,22 @@ def weigh_case(case, rows, columns, trees, libraries):
             yield about | {"library": library} | json.loads(output.splitlines()[-1])
 
 
-def time_start(empty_cache):
-    """The whole life of a process that runs the README's example."""
-    example = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)[0]
+EXAMPLE = """
+import numpy as np
+from sklearn.datasets import {loader}
+from modalit import ModaBoostClassifier
+
+X, y = {loader}(return_X_y=True, as_frame=True)
+noisy = (y + (np.random.default_rng(0).random(len(y)) < 0.2)) % y.nunique()
+clf = ModaBoostClassifier(noise="estimate", random_state=0).fit(X[::2], noisy[::2])
+clf.score(X[1::2], y[1::2]), clf.suspect_labels()
+"""
+
+
+def time_start(classes, empty_cache):
+    """The whole life of a process that fits the default to a few hundred rows, and predicts."""
+    example = EXAMPLE.format(loader={2: "load_breast_cancer", 3: "load_wine"}[classes])
+    about = {"measure": "start", "classes": classes, "library": "modalit"}
     with tempfile.TemporaryDirectory() as folder:
         cache = dict.fromkeys(["NUMBA_CACHE_DIR", "PYTHONPYCACHEPREFIX"], folder)
         cache = cache | {"PYTHONDONTWRITEBYTECODE": ""} if empty_cache else {}
@@ -203,7 +215,7 @@ def time_start(empty_cache):
             in_fresh_process("import modalit, sklearn.datasets, numba.np.arraymath", **cache)
         for case in ["compiling", *["compiled"] * 3] if empty_cache else ["compiled"]:
             elapsed, _ = seconds(partial(in_fresh_process, example, **cache))
-            yield {"measure": "start", "case": case, "library": "modalit", "seconds": elapsed}
+            yield about | {"case": case, "seconds": elapsed}
 
 
 def fit_sparse(library, folder, repeats):
@@ -267,7 +279,8 @@ def other_shapes(small):
     yield from time_one_row(100_000 // shrink, 5 if small else 100, 1000 // shrink)
     for sizes in [(1000, 2, 1, ["auto"])] if small else [(100_000, 2, 3), (100_000, 10, 1)]:
         yield from time_sparse(*sizes)
-    yield from time_start(empty_cache=not small)
+    for classes in [2] if small else [2, 3]:
+        yield from time_start(classes, empty_cache=not small)
 
 
 def run(small: bool) -> list[dict]:
@@ -276,7 +289,7 @@ def run(small: bool) -> list[dict]:
     "time": "rows", "columns", "repeat"; the seconds to "fit" from the raw table, to "predict"
         the probabilities of 200,000 new rows, and of "one_row" (the median of 31); and the
         "log_loss" on the new rows. The case is a key of `CASES`.
-    "traffic": the "trees" of the largest fit, and how often they have "counted" and "parted" a row.
+    "traffic": the "trees" of the largest fit, and how often they have "counted" a row.
     "bandwidth": the "bytes_per_second" at which two threads "read" or "copy" a large array.
     "memory": "rows", "columns"; the "peak" resident MiB of a fresh process that loads the table
         and fits 10 trees, and its peak "before" that fit, with the table and the library loaded
@@ -284,9 +297,8 @@ def run(small: bool) -> list[dict]:
     "one row": the median "seconds" of 1,000 calls.
     "sparse": "rows", "columns", "entries" a row; the seconds to "fit", the "error" on clean new
         rows, and the "peak" MiB so far of a process that holds one library.
-    "start": the "seconds" that a process takes to run the README's example. The case is
-        "first run" or "second run" after installing, "compiling" with the twins turned off, or
-        "compiled" after that.
+    "start": the "seconds" of a process that fits a small table of so many "classes". The case is
+        "compiling" for the first after installing, and "compiled" after that.
 
     `small` only shows that all this still runs: a hundredth of the rows, few trees, no repeats,
     and no first run.
