@@ -45,7 +45,7 @@ def test_suspects_survive_saving(job, tmp_path):
 
 
 def test_a_bad_threshold_and_a_fit_without_folds_name_the_cure(job):
-    with pytest.raises(ValueError, match=r"\[0, 1\]"):
+    with pytest.raises(ValueError, match="from 0 to 1"):
         job[0].suspect_labels(20)
     clf = ModaBoostClassifier("tree").fit([[0], [1]], [0, 1])
     with pytest.raises(AttributeError, match="noise='estimate'"):

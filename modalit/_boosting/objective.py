@@ -1,6 +1,6 @@
 """A loss and the labels of two classes: the risk that one booster lowers.
 
-From the chapter book/labels/likelihood.md (fingerprint c3bfe317).
+From the chapter book/labels/likelihood.md (fingerprint 0e218bbf).
 """
 
 from dataclasses import dataclass
@@ -75,8 +75,9 @@ class ThroughLikelihood(Objective):
 
 
 def objective_of(loss: Loss, labels: Labels, k: int) -> Objective:
-    """Class k against the rest. A likelihood takes the log loss."""
+    """Class k against the rest. A likelihood of two classes takes the log loss."""
     y = np.ascontiguousarray(labels.against_rest(k), float)
-    if labels.likelihood is not None:
+    if labels.likelihood is not None and labels.n_classes == 2:
         return ThroughLikelihood(loss, y)
-    return Objective(loss, y) if labels.soft is None else SoftTarget(loss, y)
+    is_certain = labels.soft is None and labels.likelihood is None
+    return Objective(loss, y) if is_certain else SoftTarget(loss, y)

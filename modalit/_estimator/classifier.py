@@ -44,11 +44,13 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
     early_stopping : bool or "auto", default "auto"
         Choose the rounds on held-out rows, then refit on every row. "auto" does so from 100 rows
         up (20 for a blend), or when `X_val` is given.
-    noise : (rho_0, rho_1), matrix or "estimate", optional
+    noise : "estimate", dict, (rho_0, rho_1) or matrix, optional
         The rates at which the first and the second class were flipped, or the matrix
         P[seen j | true i]. Probabilities and decisions then refer to the clean labels. With
         None and plain labels they refer to labels like those seen in training. Where only some
-        rates are known, write "estimate" or NaN for the others, as in `(0, "estimate")`.
+        rates are known, write "estimate" or NaN for the others, as in `(0, "estimate")`. A dict
+        such as `{"fraud": "estimate"}` gives the rate at which each named class is mislabelled,
+        and says that the others never are.
     multiclass : {"auto", "joint", "ovr"}, default "auto"
         "joint" runs one booster with a score for each class, and "ovr" one booster a class.
         "auto" is "ovr" for a named architecture on plain labels, and else whichever serves.
@@ -144,6 +146,7 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
 
         Examples
         --------
+        >>> from modalit import ModaBoostClassifier
         >>> ModaBoostClassifier("forest").set_params(model__max_leaves=4).model
         Forest(max_leaves=4)
         """
@@ -182,9 +185,10 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
             without a splitter as `cv`, rows that repeat each other exactly or nearly do.
         source : array of shape (rows,), optional
             Who labelled each row: a site, a vendor, an annotator. Each gets its own flip rates.
-        verified : array of shape (rows,), optional
-            The true label where someone has checked, and a gap elsewhere. Leave `y` as it was
-            first given: the corrections are what the rates are learnt from.
+        verified : sheet, or labels, optional
+            An answered sheet from `label_report().review`, which certifies the audit and teaches
+            the model; or the true labels of some rows, as for :func:`modalit.audit`. Leave `y` as
+            it was first given. See :doc:`/book/guide/review`.
 
         Returns
         -------

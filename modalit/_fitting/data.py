@@ -16,14 +16,14 @@ from modalit._tables.rows import count_rows
 from modalit._tables.schema import Schema
 from modalit._tables.sparse import SparseSchema
 
-__all__ = ["Data", "read_class_weight", "read_data"]
+__all__ = ["Data", "read_class_weight", "read_data", "read_observed"]
 
 
 class Data(NamedTuple):
-    """The rows that have weight."""
+    """The rows that have weight. An audit may have no table."""
 
-    X: Matrix
-    schema: Schema
+    X: Any
+    schema: Any
     observed: Observed
     validation: tuple[Matrix, Ints] | None
 
@@ -39,13 +39,9 @@ def read_data(
 ) -> Data:
     """`options` is the classifier, and `more` holds any `groups`, `source` and `verified`."""
     check_separator(X, y)
-    check_aligned(X=X, y=y, sample_weight=sample_weight, **more)
     check_aligned(X_val=X_val, y_val=y_val)
     weight = read_weights(sample_weight, count_rows(X))
-    seed = int(check_random_state(options.random_state).randint(2**31 - 1))
-    index = next((part.index for part in (X, y) if hasattr(part, "iloc")), None)
-    form = {"labels": options.labels, "noise": options.noise, "cv": options.cv}
-    observed = observe(y, weight, seed, index=index, **form, **more)
+    observed = read_observed(options, X, y, weight, {"sample_weight": sample_weight}, **more)
     is_joint = options.multiclass == "joint" and len(observed.classes) > 2
     schema = (SparseSchema if stays_sparse(X, options.model, is_joint) else Schema).infer(X, weight)
     validation = None
@@ -55,6 +51,17 @@ def read_data(
     rows = slice(None) if observed.kept.all() else observed.kept
     X = schema.encode(X)[rows]
     return Data(X, schema, observed.with_table(X, options.cv), validation)
+
+
+def read_observed(
+    options: Any, X: Any, y: Any, weight: Floats, beside: dict[str, Any], **more: Any
+) -> Observed:
+    """`beside` has the other arguments with an entry for each row. `verified` goes by its keys."""
+    check_aligned(**{"X": X, "y": y, **beside, **more, "verified": None})
+    seed = int(check_random_state(options.random_state).randint(2**31 - 1))
+    index = next((part.index for part in (X, y) if hasattr(part, "iloc")), None)
+    form = {"labels": options.labels, "noise": options.noise, "cv": options.cv}
+    return observe(y, weight, seed, index=index, **form, **more)
 
 
 def read_class_weight(class_weight: Any, classes: NDArray[Any]) -> Floats | None:

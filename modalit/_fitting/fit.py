@@ -6,25 +6,26 @@ from typing import Any
 import numpy as np
 
 from modalit._base.parallel import Progress
-from modalit._boosting.protocol import Sample
 from modalit._fitting.background import background
 from modalit._fitting.data import Data, read_class_weight, read_data
 from modalit._fitting.fitted import Fitted
-from modalit._fitting.judging import (
-    Verdict,
-    balancing_weights,
-    judge,
-    through,
-    warn_of_rows,
-    without_source,
-)
+from modalit._fitting.helper import at_face_value
+from modalit._fitting.judging import Judged, judge
 from modalit._fitting.learners import CrossFit, cross_fit, refit
 from modalit._fitting.observed import Observed
-from modalit._fitting.plan import Plan, plan
+from modalit._fitting.plan import Plan, plan, task_for
 from modalit._fitting.stack import Weighed, weigh
 from modalit._fitting.task import Task
+from modalit._fitting.through import (
+    balancing_weights,
+    evidence_of,
+    flips_to_undo,
+    through,
+    warn_of_rates,
+    without_source,
+)
 
-__all__ = ["fit", "task_for"]
+__all__ = ["examine", "fit"]
 
 
 def fit(options: Any, *arguments: Any, **more: Any) -> Fitted:
@@ -32,43 +33,53 @@ def fit(options: Any, *arguments: Any, **more: Any) -> Fitted:
     data = read_data(options, *arguments, **more)
     todo, observed = plan(options, data), data.observed
     class_weight = read_class_weight(options.class_weight, observed.classes)
-    doubts, is_clean = warn_of_rows(todo, data), todo.noise == "through"
+    if todo.noise != "ignored":
+        observed, class_weight = observed.without_class_weights(class_weight)
+        data = data._replace(observed=observed)
     with closing(Progress(bool(options.verbose))) as progress:
         task = task_for(todo, data, progress)
-        first = cross_fit(without_source(task, observed.seen) if is_clean else task, todo.members)
-        verdict, choices = None, [first]
-        if todo.noise != "ignored":
-            verdict = judge(todo, observed, [first])
-        if verdict and is_clean:
-            second = cross_fit(through(task, verdict), todo.members)
-            verdict = judge(todo, observed, [first, second])
+        first, judged = examine(options, todo, data, task)
+        choices = [first]
+        if judged and todo.noise == "through":
+            choices = [cross_fit(through(task, observed, judged), todo.members)]
             # A stack can undo the flips too, so the first cross-fit may still give the best blend.
-            choices = [second, first] if task.stop_early and first.task is task else [second]
-        if verdict and todo.blends:
-            model, certificate = refit(*best_blend(todo, observed, verdict, choices))
+            choices += [first] * (task.stop_early and first.task is task and judged.target is None)
+        if judged and todo.blends:
+            model, certificate = refit(*best_blend(todo, observed, judged, choices))
         else:
             model, certificate = refit(choices[0])
-    audit = verdict.audit(todo, data, doubts) if verdict else None
-    flips = verdict.flips if verdict and todo.corrects else np.eye(len(observed.classes))
+    corrected, flips = judged if todo.corrects else None, np.eye(len(observed.classes))
+    if corrected:
+        warn_of_rates(observed, corrected)
+        flips = corrected.verdict.flips if todo.noise == "through" else flips_to_undo(corrected)
     if options.class_weight == "balanced":
-        class_weight = balancing_weights(observed, audit if todo.corrects else None)
-    typical = background(data.X, observed.weight, data.schema)
+        class_weight = balancing_weights(observed, corrected)
+    audit, typical = (
+        judged.audit if judged else None,
+        background(data.X, observed.weight, data.schema),
+    )
+    is_clean = todo.noise == "through"
     return Fitted(task.classes, model, certificate, flips, audit, is_clean, class_weight, typical)
 
 
-def task_for(todo: Plan, data: Data, progress: Progress) -> Task:
+def examine(options: Any, todo: Plan, data: Data, task: Task) -> tuple[CrossFit, Judged | None]:
+    """Cross-fit the labels at face value, and judge them if the plan says so."""
     observed = data.observed
-    sample = Sample(data.X, observed.weight, data.schema, todo.loss, observed.seed, todo.threads)
-    held_out = todo.folds, todo.stop_early, data.validation
-    return Task(sample, observed.labels, observed.classes, *held_out, todo.workers, progress)
+    task = without_source(task, observed.seen) if todo.noise == "through" else task
+    first = cross_fit(task, todo.members)
+    if todo.noise == "ignored":
+        return first, None
+    proba = observed.only_held_out(at_face_value(observed, first)[1])
+    return first, judge(data, proba, options)
 
 
 def best_blend(
-    todo: Plan, observed: Observed, verdict: Verdict, choices: list[CrossFit]
+    todo: Plan, observed: Observed, judged: Judged, choices: list[CrossFit]
 ) -> tuple[CrossFit, Weighed]:
     """The cross-fit whose stack makes the held-out labels likeliest, and that stack."""
-    labels, flips, weight = observed.labels, verdict.flips, verdict.evidence.weight
+    labels, flips = observed.labels, flips_to_undo(judged)
     if todo.noise == "through":  # the likelihood holds the flips, and the blend has none left
-        labels, flips = verdict.likelihood(labels.codes), np.eye(len(flips))
+        labels, flips = evidence_of(labels, judged), np.eye(len(flips))
+    weight = observed.evidence_weight() * observed.is_held_out()
     stacks = [weigh(c.log_probabilities, labels, weight, flips, todo.stop_early) for c in choices]
     return min(zip(choices, stacks, strict=True), key=lambda pair: pair[1].losses[-1])

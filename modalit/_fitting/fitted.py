@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from modalit._audit.result import Audit
 from modalit._base.types import Floats
 from modalit._boosting.certificate import Certificate, Certificates
 from modalit._boosting.model import Model
 from modalit._fitting.per_class import class_probabilities, class_scores
 from modalit._labels.flips import correct
 from modalit._labels.labels import posterior
-from modalit._noise.audit import Audit
 
 __all__ = ["DOUBT", "Fitted"]
 

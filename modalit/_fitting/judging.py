@@ -1,121 +1,111 @@
-"""What a fit asks of the judge of its labels, and what it does with the answer."""
+"""Judge the labels from any model's out-of-fold probabilities: the steps, in their order."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from modalit._base.types import Floats, Ints
+from modalit._audit.findings import Rows, add_up, judge_rows
+from modalit._audit.noise import SLIP, Verdict, fit_noise
+from modalit._audit.notes import notes_on
+from modalit._audit.report import Basis
+from modalit._audit.result import Audit
+from modalit._audit.segments import Segment, find_segments, without_segments
+from modalit._audit.teaching import can_teach, teach
+from modalit._base.types import Bools, Floats
 from modalit._fitting.data import Data
-from modalit._fitting.gathering import find_gatherings
-from modalit._fitting.learners import CrossFit
+from modalit._fitting.helper import Helper
 from modalit._fitting.observed import Observed
-from modalit._fitting.plan import Plan
-from modalit._fitting.task import Task
-from modalit._labels.labels import Labels, posterior
-from modalit._labels.seen import Seen
-from modalit._noise import doubts
-from modalit._noise.audit import Audit, audit_labels, true_class_table, with_users_rows
-from modalit._noise.channel import Evidence
-from modalit._noise.sources import Explanation, describe_sources, explain_labels
-from modalit._tables.limits import warn
-from modalit._tables.sparse import without_marks
+from modalit._labels.labels import posterior
+from modalit._labels.seen import Seen, spread_over
 
-__all__ = ["Verdict", "balancing_weights", "judge", "through", "warn_of_rows", "without_source"]
+__all__ = ["Judged", "judge"]
 
 
-def warn_of_rows(plan: Plan, data: Data) -> list[str]:
-    """The doubts that can be raised before the fit begins."""
-    observed, said = data.observed, []
-    if plan.corrects:
-        rows = observed.weight > 0  # a row of which nothing was seen has none, whatever was passed
-        said += doubts.doubts_about_weights(observed.labels.codes[rows], observed.weight[rows])
-    for doubt in said:
-        warn(doubt)
-    return said
+class Judged(NamedTuple):
+    audit: Audit
+    verdict: Verdict  # of the rows that have weight
+    target: Floats | None  # each row's true class, where that is better known than a likelihood
 
 
-class Verdict(NamedTuple):
-    """The flips that explain the labels, beside the out-of-fold evidence for them."""
-
-    evidence: Evidence
-    found: Explanation
-
-    @property
-    def flips(self) -> Floats:
-        """Of all sources together."""
-        return self.found.rates.flips
-
-    def likelihood(self, codes: Ints) -> Labels:
-        """What was seen of each row, as a likelihood of its true class."""
-        L = self.evidence.seen.likelihood(self.found.matrices)[0].T
-        return Labels(codes, L.shape[1], likelihood=L)
-
-    def audit(self, plan: Plan, data: Data, said: list[str]) -> Audit:
-        """The verdict on each of the user's rows. A fit that relies on it voices its doubts."""
-        (evidence, found), observed = self, data.observed
-        seen, given, rates = observed.seen, observed.given, found.rates
-        more = doubts.doubts_about_rates(rates, seen, given)
-        more += doubts.doubts_about_review(rates, evidence, given)
-        for doubt in more if plan.corrects else ():
-            warn(doubt)
-        impossible = (given == 0) & (np.trace(given) != len(given))
-        audit = audit_labels(found.channel.clean(evidence[0]), seen, found.matrices, impossible)
-        audit = replace(
-            audit,
-            quality=np.where(observed.is_held_out(), audit.quality, np.nan),
-            rates=rates,
-            sources=describe_sources(observed.sources, found, evidence),
-            basis=doubts.basis_of(seen, given),
-            doubts=(*said, *more),
-        )
-        where = find_gatherings(data.X, data.schema.columns, seen, evidence.weight, audit)
-        return with_users_rows(replace(audit, gatherings=where), observed.kept, observed.index)
+def judge(data: Data, proba: Floats | None, options: Any) -> Judged:
+    """The first verdict never sees the review's answers, so that they can certify it."""
+    observed, seen = data.observed, data.observed.seen
+    truth, given, weight = observed.truth, observed.given, observed.evidence_weight()
+    if observed.soft is not None:  # even a certain one may be wrong
+        seen = replace(seen, known=observed.soft + SLIP / (seen.n_classes - 1))
+    helper = None if data.X is None else Helper(data, options)
+    first, segments = first_verdict(data, seen, proba, weight, helper)
+    verdict, face, is_known, target = first, seen.at_face_value(), truth >= 0, observed.soft
+    certain = np.where(is_known[:, None], truth[:, None] == np.arange(seen.n_classes), 1.0)
+    if can_teach(first, face, truth):
+        possible = first.posterior > 1e-9 if (given == 0).any() and len(seen.row) else True
+        learn = None if helper is None else helper.second
+        target = posterior(teach(first, face, truth, learn) * possible + 1e-100, certain)
+        verdict = replace(first, posterior=target, is_told=True, can_rate=first.can_rate | True)
+    elif is_known.any():
+        verdict = fit_noise(seen.with_truth(truth), proba, weight, given)
+        target = None if target is None else posterior(target + 1e-100, certain)
+    audit = audit_of(observed, first, verdict, segments)
+    if verdict.posterior is target and len(seen.row):
+        verdict = replace(verdict, flips=audit._totals.rates[0])
+    return Judged(audit, verdict, target)
 
 
-def judge(plan: Plan, observed: Observed, crosses: list[CrossFit]) -> Verdict:
-    """Estimate the flips from the out-of-fold log probabilities of every cross-fit so far."""
-    logs = np.concatenate([cross.log_probabilities for cross in crosses])
-    evidence = Evidence(logs, observed.seen, observed.evidence_weight())
-    some = evidence if plan.noise == "through" else evidence.thinned()
-    return Verdict(evidence, explain_labels(some, observed.given))
+def first_verdict(
+    data: Data, seen: Seen, proba: Floats | None, weight: Floats, helper: Helper | None
+) -> tuple[Verdict, list[Segment]]:
+    """Where single labels are worse in some segments, each of those gets flips of its own."""
+    verdict, segments = fit_noise(seen, proba, weight, given := data.observed.given), []
+    if helper and isinstance(data.X, np.ndarray):
+        segments = find_segments(data.X, data.schema.columns, seen, verdict, weight, helper.blind)
+    if segments and proba is not None and seen.n_votes.max() == 1 and np.isnan(given).any():
+        part = np.argmax([*(s.inside for s in segments), np.ones(seen.n_rows, bool)], axis=0)
+        apart = replace(seen, source=seen.source * (len(segments) + 1) + part[seen.row])
+        again = fit_noise(apart, without_segments(proba, segments), weight, given)
+        verdict = replace(again, can_rate=verdict.can_rate, team=verdict.team)
+    return verdict, segments
 
 
-def without_source(task: Task, seen: Seen) -> Task:
-    """Blank the columns that name the source. A model would take its noise for overlap."""
-    X = task.sample.X
-    if seen.n_sources == 1 or not seen.has_one_vote_each:
-        return task
-    source = np.unique(seen.tally.indices // seen.n_classes, return_index=True, return_inverse=True)
-    peer = source[1][source[2]]  # the first row of the same source
-    if not isinstance(X, np.ndarray):
-        return replace(task, sample=replace(task.sample, X=without_marks(X, peer), _cache={}))
-    names_it = np.array([np.array_equal(x, x[peer], equal_nan=True) for x in X.T])
-    names_it &= np.not_equal(X, X[0]).any(axis=0)
-    if names_it.all() or not names_it.any():
-        return task
-    return replace(task, sample=replace(task.sample, X=np.where(names_it, X[0], X), _cache={}))
+def basis_of(observed: Observed, verdict: Verdict) -> Basis:
+    seen = observed.seen
+    cases: dict[Basis, Any] = {
+        "nothing": not (verdict.is_told or observed.review.certifies),
+        "answers": (observed.truth >= 0).any(),
+        "no votes": len(seen.row) == 0,
+        "rates": not np.isnan(observed.given).any(),
+        "votes": seen.n_votes.max() > 1,
+    }
+    return next((basis for basis, holds in cases.items() if holds), "one label")
 
 
-def through(task: Task, verdict: Verdict) -> Task:
-    """The task with a likelihood for each row; or its posterior, where the loss is not log."""
-    (logs, seen, _), found = verdict
-    L = seen.likelihood(found.matrices)[0].T
-    if task.sample.loss.name == "log":
-        labels = replace(task.labels, soft=None, likelihood=L / L.max(axis=1, keepdims=True))
-    else:
-        q = posterior(found.channel.clean(logs).T + 1e-100, L)
-        labels = replace(task.labels, soft=q, likelihood=None)
-    flips = verdict.flips if seen.has_one_vote_each else None
-    return replace(task, labels=labels, validation_flips=flips)
-
-
-def balancing_weights(observed: Observed, audit: Audit | None) -> Floats:
-    """One over each class's share: of the labels, or given an audit, of the true classes."""
-    labels, weight, seen = observed.labels, observed.weight, observed.annotations
-    shares: Any = np.bincount(labels.codes, weight, labels.n_classes)
-    if seen is not None and seen.soft is not None:
-        shares = weight @ seen.soft
-    elif audit is not None:
-        shares = weight @ np.asarray(true_class_table(audit, labels.n_classes))[observed.kept]
-    return weight.sum() / np.maximum(shares, weight[weight > 0].min()) / labels.n_classes
+def audit_of(observed: Observed, first: Verdict, last: Verdict, segments: list[Segment]) -> Audit:
+    """The verdict on each of the user's rows, among them those of weight zero."""
+    seen, kept, review, is_known = (
+        observed.seen,
+        observed.kept,
+        observed.review,
+        observed.truth >= 0,
+    )
+    is_judged: Bools = last.is_judged | is_known | (seen.n_votes == 0) & first.is_judged
+    rows = judge_rows(seen, last.posterior, is_judged, observed.soft)
+    blank = {"i": -1, "f": np.nan}
+    arrays = {name: part for name, part in vars(rows).items() if part is not None}
+    rows = Rows(**{k: spread_over(kept, v, blank[v.dtype.kind]) for k, v in arrays.items()})
+    q, guess = (spread_over(kept, v.posterior, 1 / seen.n_classes) for v in (last, first))
+    can_rate = np.full(len(observed.sources), review.certifies or len(observed.sources) == 1)
+    can_rate[: len(last.can_rate)] |= last.can_rate[: len(can_rate)]
+    segments = [s._replace(inside=spread_over(kept, s.inside, False)) for s in segments]
+    whole, basis = seen.among(kept), basis_of(observed, last)
+    given = observed.given if len(seen.row) else observed.given * np.nan
+    sources = observed.sources, can_rate
+    totals = add_up(whole.counted(rows.given), q, guess, review, given, sources, segments)
+    if basis == "nothing":
+        totals.wrong[0] = totals.confusion[:] = totals.sources.accuracy[0] = np.nan
+        totals.rates[0] = np.where(np.isnan(given), np.nan, given)
+    unjudged = int(np.count_nonzero(~is_judged & seen.says_something))
+    notes = notes_on(seen, last, observed.classes, observed.sources, unjudged, review.certifies)
+    before = guess if is_known.any() else None
+    return Audit(
+        observed.classes, observed.index, rows, totals, review, basis, notes, whole, before
+    )

@@ -8,21 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modalit._audit.repeats import find_repeats
+from modalit._audit.review import Review
 from modalit._base.types import Bools, Floats, Ints
 from modalit._base.weights import tempered
 from modalit._fitting.folds import Fold, by_appearance, deal, read_splits
 from modalit._fitting.sizes import size_of
-from modalit._labels.flips import MOST_CLASSES, read_flips
+from modalit._labels.given import read_flips
 from modalit._labels.labels import Labels
-from modalit._labels.seen import Seen, tally_of
-from modalit._tables.annotations import read_ids, read_per_class, read_verified
+from modalit._labels.seen import Seen
+from modalit._tables.annotations import in_order, read_ids, read_per_class
 from modalit._tables.labels import read_labels
 from modalit._tables.votes import read_votes
 
 __all__ = ["Observed", "observe"]
 
 
-MOST_RATES = 50_000_000  # sources × classes²
 ONE_SOURCE = np.array(["y"], object)
 
 
@@ -41,6 +41,8 @@ class Observed:
     seed: int
     kept: Bools  # which of the user's rows these are
     index: Any  # the user's pandas index of all rows, or None
+    answers: Review | None = None  # of all the user's rows
+    soft: Floats | None = None  # soft labels, as they were given
     table: Any = None  # these rows, if their repeats are to serve as groups
 
     def with_table(self, X: Any, cv: Any) -> "Observed":
@@ -67,15 +69,45 @@ class Observed:
         count = len(self.given_folds or ()) or min(size_of(len(codes)).folds, most)
         return deal(codes, count, self.seed, self.repeats)
 
+    @cached_property
+    def review(self) -> Review:
+        return self.answers or Review.by_hand(np.full(len(self.kept), -1))
+
+    @property
+    def truth(self) -> Ints:
+        """Each row's class where it was verified, and else -1."""
+        return self.review.truth[self.kept]
+
     def is_held_out(self) -> Any:
         """A user's splitter may leave some rows in training for good."""
         folds = self.given_folds
         return folds is None or np.any([fold.held for fold in folds], axis=0)
 
+    def only_held_out(self, proba: Floats) -> Floats:
+        """NaN for a row unless a fold held it out and trained on a fair part of its class."""
+        codes, has_label = self.labels.codes, self.weight > 0
+        sizes = np.bincount(codes, has_label)
+        is_fair = np.zeros(len(codes), bool)
+        for trains, held in self.folds():
+            enough = np.bincount(codes, trains & has_label) > sizes * trains.mean() / 4
+            is_fair |= held & (enough[codes] | ~has_label)
+        return np.where(is_fair[:, None], proba, np.nan)
+
+    def without_class_weights(self, class_weight: Any) -> tuple["Observed", Any]:
+        """Weights that follow the label are class weights. On the rows they would distort flips."""
+        codes, weight, rows = self.labels.codes, self.weight, self.weight > 0
+        counts = np.bincount(codes, rows, len(self.classes))
+        usual = np.bincount(codes, weight, len(self.classes)) / np.maximum(counts, 1)
+        follows = np.ptp(weight[rows]) > 0 and np.allclose(weight[rows], usual[codes[rows]])
+        if len(codes) < 100 or not follows:
+            return self, class_weight
+        usual[counts == 0] = weight.mean()
+        tilt = usual * (1 if class_weight is None else class_weight)
+        return replace(self, weight=rows.astype(float)), tilt / tilt.max()
+
     def evidence_weight(self) -> Floats:
-        """How much each row's held-out label tells us."""
+        """How much each row's label tells us."""
         weight, codes = tempered(self.weight), self.labels.codes
-        weight = weight * self.is_held_out()
         if (groups := self.repeats if self.groups is None else self.groups) is not None:
             first = np.unique(groups, return_index=True)[1]
             by_chance = 1 - ((np.bincount(codes) / len(codes)) ** 2).sum()
@@ -95,43 +127,40 @@ def read_seen(form: str, y: Any, weight: Floats, source: Any) -> tuple[Any, Any,
         )
     if form in ("soft", "candidates"):
         classes, table = read_per_class(y, form, kept)
-        seen = Seen.without_votes(table)
-        return (
-            classes,
-            ONE_SOURCE,
-            replace(seen, known=None, soft=table) if form == "soft" else seen,
-        )
+        return classes, ONE_SOURCE, Seen.without_votes(table)
     if form == "votes":
         row, ids, labels, classes, sources = read_votes(y, kept)
     else:
         (classes, labels), row = read_labels(y, weight), np.arange(m)
         sources, ids = (ONE_SOURCE, 0 * row) if source is None else read_ids(source, "source", kept)
         labels = labels[kept]
-    if len(sources) * len(classes) ** 2 > MOST_RATES:
-        raise ValueError(
-            f"{len(sources):,} sources and {len(classes)} classes make more than {MOST_RATES:,} "
-            "flip rates. Check that the sources are no row IDs, or merge the smallest of them."
-        )
-    return (
-        classes,
-        sources,
-        Seen(len(classes), tally_of(row, ids, labels, (m, len(sources), len(classes)))),
-    )
+    return classes, sources, Seen(m, len(classes), row, ids, labels)
 
 
-def with_verified(seen: Seen, true: Ints) -> Seen:
-    """The first label stays, because the flips that it shows are what the rates are learnt from."""
-    checked, certain = (true >= 0)[:, None], true[:, None] == np.arange(seen.n_classes)
-    known = np.where(checked, certain, 1.0 if seen.known is None else seen.known)
-    soft = None if seen.soft is None else np.where(checked, certain, seen.soft)
-    return replace(seen, known=known, soft=soft) if checked.any() else seen
+def read_review(
+    verified: Any, index: Any, classes: NDArray[Any], seen: Seen, kept: Bools
+) -> tuple[Review, NDArray[Any], Seen]:
+    """The review, and the classes and what was seen, among which its answers may put new ones."""
+    import pandas as pd
+
+    from modalit._audit.sheet import read_verified
+
+    index = pd.RangeIndex(len(kept)) if index is None else index
+    review, more = read_verified(verified, index, classes, seen.among(kept).fingerprint())
+    if len(more) == len(classes):
+        return review, classes, seen
+    place = np.argsort(order := in_order(list(more)))
+    known = np.zeros((seen.n_rows, len(more)))  # no label speaks for a new class
+    known[:, place[: len(classes)]] = 1 if seen.known is None else seen.known
+    seen = replace(seen, n_classes=len(more), label=place[seen.label], known=known)
+    return replace(review, truth=np.append(place, -1)[review.truth]), more[order], seen
 
 
-def labels_at_face_value(seen: Seen) -> Labels:
+def labels_at_face_value(seen: Seen, says_something: Bools) -> Labels:
     if seen.has_one_vote_each:
-        return Labels(seen.tally.indices.astype(np.intp) % seen.n_classes, seen.n_classes)
+        return Labels(seen.by_label.indices.astype(np.intp), seen.n_classes)
     shares = seen.at_face_value()
-    is_certain = (shares.max(axis=1) == 1)[seen.says_something].all()
+    is_certain = (shares.max(axis=1) == 1)[says_something].all()
     # A tie goes by the classes' whole columns, in an order that their names cannot change.
     order = np.argsort(np.einsum("i,ik->k", np.random.default_rng(0).random(len(shares)), shares))
     codes = order[shares[:, order].argmax(axis=1)]
@@ -149,18 +178,12 @@ def read_folds(cv: Any, codes: Ints, groups: Ints | None, kept: Bools, seed: int
     return read_splits(cv, codes, groups, kept)
 
 
-def read_given(form: str, noise: Any, seen: Seen, needs_rates: bool) -> Floats:
-    if form in ("soft", "candidates"):
-        if noise is not None:
-            raise ValueError(f"labels={form!r} has no flips to undo. Leave noise=None.")
-        return np.eye(seen.n_classes)
-    given = read_flips(noise, seen.n_classes)
-    if needs_rates and np.isnan(given).any() and seen.n_classes > MOST_CLASSES:
-        raise ValueError(
-            f"Flip rates can be estimated for up to {MOST_CLASSES} classes, and y has "
-            f"{seen.n_classes}. Give the whole matrix as noise=, or group the rare classes."
-        )
-    return given
+def read_given(form: str, noise: Any, classes: NDArray[Any]) -> Floats:
+    if form not in ("soft", "candidates"):
+        return read_flips(noise, classes)
+    if noise is not None:
+        raise ValueError(f"labels={form!r} has no flips to undo. Leave noise=None.")
+    return np.eye(len(classes))
 
 
 def observe(
@@ -179,17 +202,16 @@ def observe(
     """The keywords mean what they do for the classifier. Rows of weight zero are left out."""
     kept = weight > 0
     classes, sources, seen = read_seen(labels, y, weight, source)
-    if verified is not None:
-        seen = with_verified(seen, read_verified(verified, classes, len(weight))[kept])
-    if not seen.says_something.any():
+    says, review = seen.says_something | (labels == "soft"), None
+    if not says.any():
         raise ValueError("y marks every class as a candidate in every row, so it says nothing.")
+    if verified is not None:
+        review, classes, seen = read_review(verified, index, classes, seen, kept)
     is_plain = labels == "single" and source is None and verified is None
-    given, face = read_given(labels, noise, seen, not is_plain), labels_at_face_value(seen)
+    given, face = read_given(labels, noise, classes), labels_at_face_value(seen, says)
     groups = None if groups is None else by_appearance(read_ids(groups, "groups", kept)[1])
     folds = read_folds(cv, face.codes, groups, kept, seed)
-    if not (kept.all() and seen.says_something.all()):
-        weight = weight[kept] * seen.says_something
-    annotations = None if is_plain else seen
-    return Observed(
-        classes, face, annotations, sources, given, weight, groups, folds, seed, kept, index
-    )
+    weight = weight if kept.all() and says.all() else weight[kept] * says
+    known = classes, face, None if is_plain else seen, sources, given, weight
+    soft = seen.known if labels == "soft" else None
+    return Observed(*known, groups, folds, seed, kept, index, review, soft)

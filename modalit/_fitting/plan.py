@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 from scipy.sparse import issparse
 
-from modalit._base.parallel import count_threads
-from modalit._boosting.protocol import declared
+from modalit._base.parallel import Progress, count_threads
+from modalit._boosting.protocol import Sample, declared
 from modalit._fitting.data import Data
 from modalit._fitting.folds import Fold, one_tenth
 from modalit._fitting.joint import JointBooster, obstacle
@@ -23,12 +23,12 @@ from modalit._fitting.members import (
 from modalit._fitting.observed import Observed
 from modalit._fitting.sizes import size_of
 from modalit._fitting.stopping import Booster
-from modalit._fitting.task import distinct_rows
+from modalit._fitting.task import Task, distinct_rows
 from modalit._losses.base import Loss
 from modalit._losses.registry import resolve_loss
 from modalit.models import Forest
 
-__all__ = ["Plan", "plan"]
+__all__ = ["Plan", "plan", "task_for"]
 
 
 BUSY_ROWS = 20_000  # from which one booster keeps every thread busy; it changes no result
@@ -81,10 +81,17 @@ def plan(options: Any, data: Data) -> Plan:
     return Plan(loss, members, blends, noise, bool(stop_early), folds, threads, workers)
 
 
+def task_for(todo: Plan, data: Data, progress: Progress) -> Task:
+    observed = data.observed
+    sample = Sample(data.X, observed.weight, data.schema, todo.loss, observed.seed, todo.threads)
+    held_out = todo.folds, todo.stop_early, data.validation
+    return Task(sample, observed.labels, observed.classes, *held_out, todo.workers, progress)
+
+
 def noise_plan(options: Any, observed: Observed, blends: bool) -> Noise:
     """One matrix of flips can be undone afterwards. Anything richer is boosted through."""
-    if options.labels == "soft":
-        return "undone"
+    if observed.soft is not None:
+        return "through" if observed.answers else "undone"
     unknown = np.isnan(observed.given)
     if observed.annotations is not None or (unknown.any() and not unknown.all()):
         return "through"

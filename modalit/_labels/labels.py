@@ -1,6 +1,6 @@
 """What is known of each row's class, in the form that a booster learns from.
 
-From the chapter book/labels/likelihood.md (fingerprint ecab434d).
+From the chapter book/labels/likelihood.md (fingerprint 54187f24).
 """
 
 from dataclasses import dataclass, replace
@@ -27,6 +27,7 @@ class Labels:
     n_classes: int
     soft: Floats | None = None
     likelihood: Floats | None = None
+    prior: Any = None  # beside a likelihood: a first guess at each row's class
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -41,7 +42,8 @@ class Labels:
         seen = certain if flips is None else flips.T[codes] + 1e-12
         soft = None if self.soft is None else np.vstack([self.soft, certain])
         likelihood = None if self.likelihood is None else np.vstack([self.likelihood, seen])
-        return Labels(np.append(self.codes, codes), self.n_classes, soft, likelihood)
+        prior = None if self.prior is None else np.vstack([self.prior, np.ones(certain.shape)])
+        return Labels(np.append(self.codes, codes), self.n_classes, soft, likelihood, prior)
 
     def columns(self) -> list[Any]:
         """Rows that agree in all of these say the same."""
@@ -51,7 +53,4 @@ class Labels:
         """What each row says for class k, from 0 to 1, if the others count as one class."""
         if self.likelihood is None:
             return (self.codes == k).astype(float) if self.soft is None else self.soft[:, k]
-        others = np.bincount(self.codes, minlength=self.n_classes) + 1.0
-        others[k] = 0  # the rest is a mixture of the other classes, by their frequency
-        own, rest = self.likelihood[:, k], self.likelihood @ (others / others.sum())
-        return own / (own + rest)
+        return posterior(np.ones(2) if self.n_classes == 2 else self.prior, self.likelihood)[:, k]

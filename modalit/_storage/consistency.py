@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from modalit._audit.result import Audit
 from modalit._base.types import Matrix
 from modalit._boosting.certificate import Certificate, Certificates
 from modalit._boosting.model import Model
 from modalit._fitting.blend_model import BlendModel
 from modalit._fitting.fitted import Fitted
 from modalit._fitting.per_class import PerClass
-from modalit._noise.audit import Audit
 from modalit._storage.arrays import require
 from modalit._tables.features import GAP, NUMBER
 from modalit._tables.limits import MAX_CLASSES
@@ -95,26 +95,28 @@ def check_width(model: Model, n_classes: int) -> None:
     require(fits, "the model is for other classes")
 
 
-def check_audit(audit: Audit, n_classes: int) -> None:
-    labels, chances = (audit.given, audit.suggested), (audit.quality, audit.probability)
-    rows = audit.given.shape
-    require(len(rows) == 1 and all(a.shape == rows for a in labels + chances), "a ragged audit")
-    require(all(((a >= -1) & (a < n_classes)).all() for a in labels), "an audit of other classes")
-    require(not any(((a < 0) | (a > 1 + 1e-9)).any() for a in chances), "an audit beyond [0, 1]")
-    square, rates, sources = (n_classes, n_classes), audit.rates, audit.sources
-    shares = [(audit.posterior, rows + square[1:]), (audit.verified, rows)]
-    if rates is not None:
-        shares += [(part, square) for part in (rates.flips, rates.low, rates.high)]
-    if sources is not None:
-        count = sources.names.shape
-        require(len(count) == 1 and sources.labels.shape == count, "ragged sources")
-        shares += [(sources.matrices, count + square), (sources.accuracy, (3, *count))]
-    for part, shape in shares:
+def check_audit(audit: Audit, classes: Any) -> None:
+    """Its arrays are of its rows, classes and sources, and all that it offers can be made."""
+    rows, totals, sources = audit._rows, audit._totals, audit._totals.sources
+    (m,), k, (s,) = rows.given.shape, len(classes), sources.names.shape
+    require(np.array_equal(audit.classes, classes), "an audit of other classes")
+    for labels in rows.given, rows.suggested, audit._review.truth:
+        is_sound = labels.shape == (m,) and ((labels >= -1) & (labels < k)).all()
+        require(is_sound, "an audit of other classes")
+    shares: Any = [(rows.quality, (m,)), (rows.probability, (m,)), (totals.rates, (3, k, k))]
+    shares += [(part, (m, k)) for part in (rows.posterior, rows.soft, audit._guess)]
+    for part, shape in *shares, (sources.accuracy, (3, s)), (sources.matrices, (s, k, k)):
         sound = part is None or (part.shape == shape and not (abs(part - 0.5) > 0.501).any())
         require(sound, "the audit's probabilities are not those of its rows, classes and sources")
-    if audit.index is not None:
-        is_index = hasattr(audit.index, "get_level_values")
-        require(is_index and audit.index.shape == rows, "the audit's index is not of its rows")
+    is_index = hasattr(audit._index, "get_level_values") and audit._index.shape == (m,)
+    require(audit._index is None or is_index, "the audit's index is not of its rows")
+    require(totals.wrong.shape == (3,), "the audit has no count and bounds")
+    require(totals.confusion.shape == (k, k), "an audit of other classes")
+    repr(audit), audit.sources, audit._review.total(np.zeros((m, k)), rows.posterior)
+    if seen := audit._seen:
+        require((seen.n_rows, seen.n_classes) == (m, k), "the votes are of another table")
+        require(((seen.source >= 0) & (seen.source < s)).all(), "a vote has no source")
+        seen.fingerprint(), seen.tally()
 
 
 def check_fitted(fitted: Fitted) -> None:
@@ -128,7 +130,10 @@ def check_fitted(fitted: Fitted) -> None:
     require(noise.shape == (len(names), len(names)), "the noise matrix is for other classes")
     is_stochastic = ((noise >= 0) & (noise <= 1)).all() and np.allclose(noise.sum(axis=1), 1)
     require(is_stochastic, "a row of the noise matrix is no distribution")
-    require(np.linalg.matrix_rank(noise) == len(names), "the noise matrix is singular")
+    require(
+        fitted.is_clean or np.linalg.matrix_rank(noise) == len(names),
+        "the noise matrix is singular",
+    )
     if fitted.background is not None:
         shape, width = fitted.background.shape, len(fitted.model.schema.columns)
         require(shape[1:] == (width,) and 1 <= shape[0] <= 100, "a background of other columns")
@@ -136,4 +141,4 @@ def check_fitted(fitted: Fitted) -> None:
         require(tilt.shape == classes.shape, "the class weights are for other classes")
         require(((tilt > 0) & (tilt < np.inf)).all(), "a class weight is not a positive number")
     if fitted.audit is not None:
-        check_audit(fitted.audit, len(names))
+        check_audit(fitted.audit, classes)

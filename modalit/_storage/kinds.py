@@ -3,15 +3,16 @@
 A name, once released, changes only through a step in `upgrade`.
 """
 
+from modalit._audit.findings import Rows, Sources, Totals
+from modalit._audit.result import Audit
+from modalit._audit.review import Review
 from modalit._boosting.certificate import Certificate, Certificates
 from modalit._fitting.blend_model import BlendModel
 from modalit._fitting.fitted import Fitted
 from modalit._fitting.per_class import PerClass
 from modalit._fitting.stack import Stack
 from modalit._kernels.trees.splits import Test
-from modalit._noise.audit import Audit
-from modalit._noise.rates import Rates
-from modalit._noise.sources import Sources
+from modalit._labels.seen import Seen
 from modalit._tables.schema import Column, Schema
 from modalit._tables.sparse import SparseSchema
 from modalit.models import (
@@ -38,9 +39,12 @@ KINDS: dict[str, type] = {
     "schema": Schema,
     "column": Column,
     "fitted": Fitted,
-    "audit": Audit,
-    "rates": Rates,
-    "sources": Sources,
+    "label audit": Audit,
+    "audit rows": Rows,
+    "audit totals": Totals,
+    "audit sources": Sources,
+    "review": Review,
+    "seen": Seen,
     "certificate": Certificate,
     "certificates": Certificates,
     "design": Design,

@@ -27,6 +27,7 @@ from typing import Any
 import numpy as np
 
 from modalit._storage.arrays import require
+from modalit._storage.old_audit import todays_audit
 
 __all__ = ["MODULES", "VERSION", "Record", "check_version", "upgrade"]
 
@@ -154,3 +155,9 @@ def merge_neighbours(old: Any) -> str:
 
 for family in "tree", "linear", "bumps":
     step(2, f"joint {family} model")(lambda _, kind=f"{family} model": kind)  # type: ignore[misc]
+
+
+@step(2, "fitted")
+def hold_an_audit(old: Any) -> None:
+    if old.audit is not None:
+        old.audit = todays_audit(vars(old.audit), old.classes)

@@ -9,12 +9,12 @@ from scipy.sparse import issparse
 
 from modalit._base.types import Bools, Floats, Ints
 from modalit._tables.labels import count_and_first, label_cells
-from modalit._tables.limits import some, warn
+from modalit._tables.limits import some
 from modalit._tables.rows import Cells, as_frame, distinct, open_table, single_values
 from modalit._tables.values import is_blank, is_missing
 
 __all__ = ["as_array", "as_table", "columns_of", "entries", "in_order", "read_ids",
-           "read_per_class", "read_verified"]  # fmt: skip
+           "read_per_class"]  # fmt: skip
 
 
 ROUNDING = 1e-3  # by which a probability may lie outside [0, 1], as float16 can
@@ -65,26 +65,6 @@ def read_ids(values: Any, name: str, kept: Bools) -> tuple[NDArray[Any], Ints]:
         )
     used, ids = np.unique(ids[kept], return_inverse=True)
     return as_array([names[i] for i in order[used]]), ids
-
-
-def read_verified(verified: Any, classes: NDArray[Any], n_rows: int) -> Ints:
-    """Each row's true class where someone has checked, and -1 elsewhere."""
-    rows, values, codes = one_per_row(verified, "verified", n_rows)
-    index = {label: k for k, label in enumerate(classes)}
-    cure = "It holds the true label of each checked row, and a gap (None or NaN) in every other"
-    if any(isinstance(value, bool) for value in values) and classes.dtype != bool:
-        raise ValueError(f"verified holds True or False, and the labels do not. {cure}.")
-    for code, value in enumerate(values):
-        if value not in index:
-            raise ValueError(
-                f"verified has {some([value])} in row {rows[codes == code][0]} (from 0), which is "
-                f"none of the classes {some(classes.tolist())}. {cure}."
-            )
-    if len(rows) == n_rows:
-        warn(f"verified has no gap, so every row counts as checked. {cure}.")
-    true = np.full(n_rows, -1)
-    true[rows] = np.array([index[value] for value in values], int)[codes]
-    return true
 
 
 def as_table(y: Any, form: str, n_rows: int) -> Any:

@@ -51,37 +51,6 @@ EDITS = {
             "through the flips, it is right on all four",
         ),
     ],
-    "labels/rates": [
-        Edit("the matrix is not inverted", "F.inv())", "F)", "the inverse matrix undoes it"),
-        Edit(
-            "the inverse is transposed",
-            "F.inv())",
-            "F.inv().T)",
-            "any rates reproduce the noisy posterior",
-        ),
-        Edit("the flips are applied, not undone", "np.linalg.inv(flips)", "flips"),
-        Edit("a sign in the gradient", "weight * (clean - q)", "weight * (q - clean)"),
-        Edit(
-            "the rates are swapped",
-            "mass.sum(axis=1) / mass.sum(), mass.sum(axis=0)",
-            "mass.sum(axis=0) / mass.sum(), mass.sum(axis=1)",
-        ),
-    ],
-    "labels/sources": [
-        Edit(
-            "a disagreement counts for nothing",
-            " - (r * (1 - s) + (1 - r) * s)",
-            "",
-            "agreement alone gives each rate",
-        ),
-        Edit(
-            "the counts are squared",
-            "matrices = counts / counts.sum(",
-            "matrices = counts**2 / (counts**2).sum(",
-            "the likelihood never falls",
-        ),
-        Edit("nobody borrows", "counts + BORROWED * guess", "counts + 0 * guess"),
-    ],
 }
 
 test_a_wrong_edit_trips_a_check = each_edit(EDITS)

@@ -6,7 +6,7 @@ from html import escape
 from textwrap import fill
 from typing import NamedTuple
 
-__all__ = ["Bar", "Section", "as_html", "as_text", "brief"]
+__all__ = ["Bar", "Section", "as_html", "as_page", "as_text", "brief"]
 
 
 # Text takes the page's colour, and everything else lets the page through, so any theme suits.
@@ -123,4 +123,14 @@ def as_html(sections: Sequence[Section]) -> str:
     return (  # the classes keep MathJax away from a name with dollar signs
         f'<div class="tex2jax_ignore mathjax_ignore" style="{frame};font-size:0.95em;'
         f'line-height:1.4;overflow-wrap:break-word">{"".join(blocks)}</div>'
+    )
+
+
+def as_page(sections: Sequence[Section]) -> str:
+    return (
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        '<meta name="color-scheme" content="light dark"><title>Label audit</title></head>'
+        '<body style="font-family:system-ui,sans-serif;max-width:46em;margin:1em auto">'
+        f"<main>{as_html(sections)}</main></body></html>"
     )

@@ -1,1 +1,0 @@
-"""From out-of-fold scores to flip rates and suspects."""
