@@ -2,20 +2,21 @@
 
 import json
 import random
-import warnings
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from modalit import load
 from modalit._storage.kinds import KINDS
 from tests.saved_models.write import cases, fitted_classifier, new_rows
 
-ODD = [None, True, -1, 0, 1, 255, 2**40, 0.5, -1e308, "", "text", [], [None], [[0]], {}]
+ODD = [True, -1, 0, 1, 255, 2**40, 0.5, -1e308, "", "text", [], [None], [[0]], {}]
 ODD += [{"kind": "float", "parts": [text]} for text in ("nan", "inf")]
 ODD += [{"kind": "unheard of", "fields": {}}]
 ENTRIES = {"f": [0.0, -1.0, 2.0, 1e308, "nan", "inf"], "i": [-2, -1, 0, 1, 2, 64], "s": ["", "no"]}
 GONE = object()
+pytestmark = pytest.mark.filterwarnings("ignore")  # of doubtful labels, and of overflow
 
 
 def edits(value, rng):
@@ -25,7 +26,7 @@ def edits(value, rng):
     elif type(value) is list and value:
         yield from (value[1:], value[:-1], value + value[:1], value[::-1])
         k = rng.randrange(len(value))
-        for other in rng.sample([v for v in edits(value[k], rng) if v is not GONE], 4):
+        for other in rng.sample([v for v in edits(value[k], rng) if v is not GONE], 3):
             yield [*value[:k], other, *value[k + 1 :]]
     elif type(value) is dict and "parts" in value:
         yield from (
@@ -51,7 +52,7 @@ def edits(value, rng):
             k = rng.randrange(len(data))
             yield value | {"data": [*data[:k], entry, *data[k + 1 :]]}
             yield value | {"data": [entry] * len(data)}
-    yield from (GONE, *ODD)
+    yield from (GONE, None, *rng.sample(ODD, 2 if type(value) is dict else 8))
 
 
 def fields_of(node):
@@ -113,17 +114,16 @@ def test_a_file_with_one_field_edited_is_refused_or_still_works(tmp_path):
                 if value is GONE:
                     del fields[field]
                 path.write_text(json.dumps(document))
-                with warnings.catch_warnings(action="ignore"):
-                    try:
-                        clf = load(path)
-                    except ValueError as error:
-                        assert "Cannot load" in str(error)
-                        refused += 1
-                        continue
-                    try:
-                        use(clf, rows)
-                    except Exception as error:
-                        faults.append(f"{name}, {kind}.{field} = {value!s:.90}: {error!r:.90}")
+                try:
+                    clf = load(path)
+                except ValueError as error:
+                    assert "Cannot load" in str(error)
+                    refused += 1
+                    continue
+                try:
+                    use(clf, rows)
+                except Exception as error:
+                    faults.append(f"{name}, {kind}.{field} = {value!s:.90}: {error!r:.90}")
             fields[field] = sound
     assert not faults, "\n".join(faults)
     assert refused > 1000

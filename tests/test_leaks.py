@@ -60,7 +60,9 @@ def arrays_in_file(node):
     if type(node) is dict and type(node.get("data")) is str:
         planes = np.frombuffer(zlib.decompress(base64.b64decode(node["data"])), np.uint8)
         dtype = np.dtype(node["dtype"]).newbyteorder("<")
-        yield planes.reshape(dtype.itemsize, -1).T.copy().view(dtype).ravel()
+        if planes[:2].tobytes() == b"[{":  # a long list of tests
+            yield from arrays_in_file(json.loads(planes.tobytes()))
+        yield planes.reshape(dtype.itemsize, -1).T.copy().view(dtype).ravel() - node["shift"]
     elif type(node) in (dict, list):
         parts = list(node.values()) if type(node) is dict else node
         yield np.array([float(x) for x in parts if type(x) in (int, float) or x == "nan"])

@@ -253,3 +253,10 @@ def test_a_lone_column_whose_centre_is_nearly_0_or_spread_nearly_1(model, centre
     halves = np.arange(0, 20, 0.5)[:, None]  # each is as near to one step as to the next
     X, rows = (centre + spread * (x - steps.mean()) / steps.std() for x in (steps, halves))
     assert_agrees(fit(model, X, rng.random(150) < steps[:, 0] / 20, n_rounds=30), rows)
+
+
+def test_a_graph_that_is_too_large_is_refused(monkeypatch):
+    clf = ModaBoostClassifier("tree").fit([[0], [1]], [0, 1])
+    monkeypatch.setattr("modalit._onnx.export.MAX_BYTES", clf.to_onnx().ByteSize())
+    with pytest.raises(ValueError, match=r"2 GB.*fewer rounds"):
+        clf.to_onnx()

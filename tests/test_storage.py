@@ -17,8 +17,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import make_classification
 
 from modalit import ModaBoostClassifier, load, models
+from modalit._fitting.members import joint_members
 from modalit._storage import file
 from modalit._storage.codec import Codec
 from modalit._storage.consistency import check_fitted
@@ -143,8 +145,9 @@ def test_a_random_state_goes_on_where_it_was(generator):
 
 def test_foreign_classes_are_sent_to_pickle(path):
     @dataclass(repr=False)
-    class Tree(models.Tree):
-        pass
+    class Tree(models.Architecture):
+        def start(self, sample):
+            return models.Tree().start(sample)
 
     answers = list(Enum("Answer", ["no", "yes"]))
     for model, y in (Tree(), [0, 1]), ("tree", answers):
@@ -409,3 +412,28 @@ def test_only_listed_kinds_are_built_and_only_so_deep():
         codec.decode({"kind": "pathlib.Path", "parts": ["."]})
     with pytest.raises(ValueError, match="64 deep"):
         codec.decode(json.loads("[" * 70 + "]" * 70))
+
+
+@pytest.mark.slow
+def test_the_default_on_a_hundred_classes_keeps_to_its_size(path):
+    """Its members as the plan sets them, each run to its last round, without cross-fitting."""
+    X, y = make_classification(
+        5000, 12, n_informative=12, n_redundant=0, n_classes=100, random_state=0
+    )
+    joint = {"multiclass": "joint", "early_stopping": False, "random_state": 0}
+    clf = ModaBoostClassifier(n_rounds=1, cv=2, **joint).fit(X[:1000], y[:1000])
+    fits = {
+        name: ModaBoostClassifier(
+            member.architecture,
+            n_rounds=member.n_rounds,
+            learning_rate=member.learning_rate,
+            **joint,
+        ).fit(X, y)
+        for name, member in joint_members(*X.shape, 100, stop_early=True).items()
+    }
+    members, blend = {name: fit.model_ for name, fit in fits.items()}, clf.model_
+    blend = replace(blend, members=members, stack=replace(blend.stack, weights=np.full(4, 0.25)))
+    certificate = replace(clf.certificate_, parts={n: fit.certificate_ for n, fit in fits.items()})
+    clf._adopt(replace(clf._fitted, model=blend, certificate=certificate)).save(path)
+    assert path.stat().st_size < 2 * X.nbytes + 5e6
+    assert_array_equal(load(path).predict_proba(X[:50]), clf.predict_proba(X[:50]))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from modalit._base.types import Bools, Floats
+from modalit._base.types import Bools, Floats, Ints
 
 __all__ = ["is_common", "tempered"]
 
@@ -22,7 +22,7 @@ def tempered(weight: Floats) -> Floats:
     return np.minimum(weight, (rest / (root - n_cut)).min())
 
 
-def is_common(mass: Floats, total: float, enough: int = 3) -> Bools:
+def is_common(mass: Floats | Ints, total: float, enough: int = 3) -> Bools:
     """Which categories or words weigh enough for a model to name them.
 
     One that only a row or two have is in effect their identity, and says little of other rows. It

@@ -46,9 +46,12 @@ def default_members(m: int, width: int, stop_early: bool) -> dict[str, Booster]:
 def joint_members(m: int, width: int, n_classes: int, stop_early: bool) -> dict[str, Booster]:
     """The same members, set for one booster over all classes."""
     members = default_members(m, width, stop_early)
-    leaves = int(np.clip(min(m // 16, m * n_classes // 1600), 24, 256))
+    # The leaves of 500 trees may take 3 MB of a file, and twice what the table would.
+    leaf_bytes = 17 + (n_classes if n_classes <= 32 else 0.5 * n_classes)
+    room = int(min(m / 16, (3e6 + 16 * m * width) / (500 * leaf_bytes)))
+    leaves = int(np.clip(min(room, m * n_classes // 1600), 24, 256))
     greedy = Forest(leaves, 255, 5, 24 / leaves, max_features=min(-(-width // 4), 60))
-    leaves = int(np.clip(m // 16, 24, 256 if m >= 5000 else 128))
+    leaves = int(np.clip(room, 24, 256 if m >= 5000 else 128))
     random = Forest(leaves, 255, 3, 0.05, min(width - width // 5, 40), random_thresholds=True)
     slow = greedy.max_leaves > 100
     tuned = {  # each with its most rounds, its rounds without early stopping, and its rate

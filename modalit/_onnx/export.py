@@ -1,10 +1,12 @@
 """The whole graph: columns in, `label` and `probabilities` out."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import onnx
+from google.protobuf.message import Error as ProtobufError
 from numpy.typing import NDArray
 from onnx import helper
 
@@ -20,6 +22,7 @@ from modalit.models._forms import Branches, Line, Nearest, Radial, Trees, form_o
 __all__ = ["to_onnx"]
 
 
+MAX_BYTES = 2**31 - 1
 OPSETS, IR_VERSION = {"": 20, "ai.onnx.ml": 3}, 9  # the oldest that have every operator used
 
 
@@ -62,6 +65,16 @@ def label_table(classes: NDArray[Any]) -> NDArray[Any]:
 
 
 def to_onnx(fitted: Fitted) -> onnx.ModelProto:
+    with suppress(ProtobufError):  # which is how a message that is too large fails
+        if (exported := whole_graph(fitted)).ByteSize() < MAX_BYTES:
+            return exported
+    raise ValueError(
+        "This model's graph would pass 2 GB, which is the most that one ONNX file holds. Fit fewer "
+        "rounds or smaller trees, leave out nearest neighbours, or serve the model with Python."
+    )
+
+
+def whole_graph(fitted: Fitted) -> onnx.ModelProto:
     model, classes = fitted.model, label_table(fitted.classes)
     probabilities.inverse_link(model.loss)  # refuse a loss before the long part of the work
     g = Graph(

@@ -1,8 +1,9 @@
 """Typed dataclasses as JSON, and back. Only the classes of a list are ever built."""
 
+import json
 import math
 from collections.abc import Mapping, Set
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cache
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -20,7 +21,7 @@ from modalit._storage.packing import Pool, is_large
 from modalit._storage.upgrade import VERSION, Record, upgrade
 from modalit._tables.sparse import SparseSchema
 
-__all__ = ["MAX_DEPTH", "Codec", "require_keys", "stored_fields"]
+__all__ = ["MAX_DEPTH", "Codec", "require_keys", "stored_fields", "values_of"]
 
 
 MAX_DEPTH = 64  # of values inside values; trees and graphs are flat arrays, and add nothing
@@ -55,6 +56,10 @@ def stored_fields(cls: type) -> dict[str, Any]:
     """The type of each field. An architecture checks its own options, when it is fitted."""
     hints = {} if issubclass(cls, BaseEstimator) else get_type_hints(cls)
     return {field.name: hints.get(field.name, Any) for field in fields(cls) if field.init}
+
+
+def values_of(record: Any) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in fields(record) if field.init}
 
 
 def optional_fields(cls: type) -> set[str]:
@@ -92,7 +97,11 @@ class Codec:
         if type(value) is float and math.isfinite(value):
             return value
         if type(value) is tuple:
-            return [self.encode(item, depth + 1) for item in value]
+            items = [self.encode(item, depth + 1) for item in value]
+            if len(value) < 1024 or type(value[0]) is not self.kinds.get("test"):
+                return items
+            text = json.dumps(items, allow_nan=False, separators=(",", ":")).encode()
+            return {"kind": "packed list", "key": self.pool.put(np.frombuffer(text, np.uint8))}
         if is_large(value):
             return {"kind": "packed array", "key": self.pool.put(value)}
         if isinstance(value, np.ndarray):
@@ -136,9 +145,13 @@ class Codec:
         require(type(kind) is str, "an object has no kind")
         if kind == "array":
             return self._array(data, depth)
-        if kind == "packed array":
-            require_keys(data, {"kind", "key"}, "a packed array")
-            return self.pool.get(data["key"])
+        if kind in ("packed array", "packed list"):
+            require_keys(data, {"kind", "key"}, f"a {kind}")
+            array = self.pool.get(data["key"])
+            if kind == "packed array":
+                return array
+            items = json.loads(array.tobytes())
+            return tuple(replace(self, pool=Pool()).decode(item, depth + 1) for item in items)
         if kind == "loss":
             require_keys(data, {"kind", "loss"}, "a loss")
             known = self.shared.get("loss")

@@ -34,14 +34,19 @@ class Pool:
     def put(self, array: NDArray[Any]) -> str:
         """Keep an array, and return its key."""
         dtype, shape = array.dtype.name, list(array.shape)
-        raw = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).view(np.uint8).ravel()
+        # Small negative numbers then leave their higher bytes empty, as positive ones do.
+        shift = 128 * (array.dtype.kind == "i" and array.itemsize > 1)
+        stored = np.ascontiguousarray(
+            array + shift if shift else array, array.dtype.newbyteorder("<")
+        )
+        raw = stored.view(np.uint8).ravel()
         digest = hashlib.sha256(f"{dtype}{shape}".encode())
         digest.update(raw.data)
         if (key := digest.hexdigest()[:32]) not in self.packed:
             # All first bytes, then all second bytes: those that hardly vary then lie together.
             planes = raw.reshape(-1, array.itemsize).T.tobytes()
-            data = base64.b64encode(zlib.compress(planes, 1)).decode()
-            self.packed[key] = {"dtype": dtype, "shape": shape, "data": data}
+            data = base64.b64encode(zlib.compress(planes, 4)).decode()
+            self.packed[key] = {"dtype": dtype, "shape": shape, "shift": shift, "data": data}
         return key
 
     def get(self, key: Any) -> NDArray[Any]:
@@ -53,7 +58,7 @@ class Pool:
         return self._unpacked[key]
 
 
-def unpack(room: int, dtype: str, shape: list[int], data: str) -> NDArray[Any]:
+def unpack(room: int, dtype: str, shape: list[int], data: str, shift: int = 0) -> NDArray[Any]:
     require(NUMBERS.fullmatch(dtype), f"{dtype!r:.40} is not a type of packed array")
     sound = len(shape) <= 8 and all(type(n) is int and n > 0 for n in shape)
     require(sound, "a packed array has no shape")
@@ -66,4 +71,5 @@ def unpack(room: int, dtype: str, shape: list[int], data: str) -> NDArray[Any]:
         raise ValueError(f"a packed array is damaged ({error})") from error
     require(stream.eof and len(planes) == size, "a packed array does not have its shape")
     raw = np.frombuffer(planes, np.uint8).reshape(stored.itemsize, -1).T.copy()
-    return raw.view(stored).astype(dtype, copy=False).reshape(shape)
+    require(shift in (0, 128), "a packed array has an unknown shift")
+    return (raw.view(stored).astype(dtype, copy=False) - int(shift)).reshape(shape)

@@ -7,7 +7,6 @@ does, and take the same steps of `upgrade`. Only `blank` has to stay where it is
 import copyreg
 import sys
 from abc import ABC
-from dataclasses import is_dataclass
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -15,7 +14,7 @@ from typing import Any
 from modalit._losses.custom import ProperLoss
 from modalit._losses.registry import LOSSES
 from modalit._losses.simplex import JointLogLoss, JointSquareLoss
-from modalit._storage.codec import stored_fields
+from modalit._storage.codec import stored_fields, values_of
 from modalit._storage.kinds import KINDS
 from modalit._storage.upgrade import MODULES, VERSION, Record, check_version, upgrade
 
@@ -64,11 +63,7 @@ def become(value: Any, state: dict[str, Any], kind: str, version: int) -> None:
 
 
 def by_kind(kind: str, value: Any) -> tuple[Any, ...]:
-    if is_dataclass(value):
-        state = {name: getattr(value, name) for name in stored_fields(type(value))}
-    else:
-        state = value.__getstate__()
-    return blank, (kind, VERSION), state
+    return blank, (kind, VERSION), value.__getstate__() if kind in OTHERS else values_of(value)
 
 
 def revive(cls: Any, kind: str) -> None:

@@ -4,7 +4,7 @@ The models see to part of that as they are fitted. None names a category that is
 and none but the neighbours keeps a value of one row.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +12,10 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit
 
 from modalit._boosting.model import Model
+from modalit._fitting.blend_model import BlendModel
 from modalit._fitting.fitted import Fitted
 from modalit._kernels.trees.splits import Test
-from modalit._storage.codec import stored_fields
+from modalit._storage.codec import values_of
 from modalit._storage.kinds import KINDS
 from modalit._tables.categories import Categories
 from modalit._tables.column import OTHER, Column
@@ -23,20 +24,23 @@ from modalit.models._design import Design
 __all__ = ["for_sending", "with_new_as_unnamed", "without_splits"]
 
 
+MOST_STEPS = 2**17  # numbers in all the rounds of one member of a blend: about a megabyte
+
+
 def parts(value: Any) -> list[Any]:
     """A model, and all that it holds."""
-    if type(value) in KINDS.values() and isinstance(value, Model):
-        inner = [getattr(value, name) for name in stored_fields(type(value))]
-    else:
-        inner = [*value.values()] if type(value) is dict else value if type(value) is tuple else []
+    inner: Iterable[Any] = value.values() if type(value) is dict else ()
+    if type(value) is tuple:
+        inner = value
+    elif isinstance(value, Model) and type(value) in KINDS.values():
+        inner = values_of(value).values()
     return [value, *(part for each in inner for part in parts(each))]
 
 
 def changed(value: Any, change: Callable[[str, Any], Any], name: str = "") -> Any:
     """A copy of a fit. `change` gets each part of its models, with the name of its field."""
     if isinstance(value, Fitted | Model):
-        names = stored_fields(type(value))
-        return replace(value, **{n: changed(getattr(value, n), change, n) for n in names})
+        return replace(value, **{n: changed(v, change, n) for n, v in values_of(value).items()})
     if type(value) is dict:
         return {key: changed(item, change) for key, item in value.items()}
     return tuple(changed(v, change) for v in value) if type(value) is tuple else change(name, value)
@@ -80,8 +84,20 @@ def without_unnamed(column: Column, unnamed: set[int]) -> tuple[Column, list[int
     return replace(column, categories=tuple(codes), usual=codes[OTHER]), recoded
 
 
+def in_one_step(member: Any) -> Any:
+    """A member whose rounds take much room, with their sum as its first and nothing in the rest."""
+    if not (hasattr(member, "design") and np.size(getattr(member, "steps", 0)) > MOST_STEPS):
+        return member
+    steps = np.zeros_like(member.steps)
+    steps[0] = member.steps.sum(axis=0)
+    return replace(member, steps=steps)
+
+
 def for_sending(fitted: Fitted, audit: bool = False) -> Fitted:
-    """The same predictions, without the unnamed categories, and without the audit unless asked."""
+    """The same predictions, from only what they need, and with the audit if it is asked for."""
+    if isinstance(blend := fitted.model, BlendModel):
+        members = {name: in_one_step(member) for name, member in blend.members.items()}
+        fitted = replace(fitted, model=replace(blend, members=members))
     if fitted.audit is not None and not audit:
         fitted = replace(fitted, audit=None, audit_left_out=True)
     if not (unnamed := unnamed_categories(fitted.model)):

@@ -1,6 +1,6 @@
 """The forest's oracle for many classes: one tree a round, with a vector in each leaf.
 
-From the chapter book/classes/trees.md (fingerprint 836fc436).
+From the chapter book/classes/trees.md (fingerprint 89e6d834).
 """
 
 import math
@@ -93,7 +93,7 @@ class JointForestOracle:
         leaves = Round(None, None, leaf, len(self.splits) + 1, False, l2, newton=True)
         sums = self.scores.by_part(leaves)
         bend = sums.curvature + 2 * l2 + 1e-6 * sums.mass[:, None] + 1e-300
-        return self.quantised(leaves, sums.residual / bend, 127)
+        return self.quantised(leaves, sums.residual / bend, 127 if bend.shape[1] <= 32 else 7)
 
     def quantised(self, round_: Round, vectors: Floats, most: int) -> Round:
         """Any direction keeps its promise, so take one of whole numbers, which is small to save."""
