@@ -1,6 +1,6 @@
 """What passes between the booster and an architecture.
 
-From the chapter book/boosting/modaboost.md (fingerprint 3cb37fe1).
+From the chapter book/boosting/modaboost.md (fingerprint efaf7513).
 """
 
 import math
@@ -98,6 +98,7 @@ class Architecture(BaseEstimator, ABC):
 
     default_learning_rate = 1.0  #: what the classifier uses when `learning_rate` is None
     accepts_sparse = False  #: whether `start` can take a `Sample` whose `X` is sparse rows
+    accepts_monotone = False  #: whether it has, and obeys, an option `monotone` like `Forest`'s
 
     # A method (sample, objective, classes) → (oracle, scores), with a score for every class.
     _start_joint: ClassVar[Any] = None

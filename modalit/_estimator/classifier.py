@@ -64,6 +64,10 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
     class_weight : dict or "balanced", optional
         Multiply each class's probability by its weight, as if the class were that many times as
         common. The rows are fitted as they are, so the flip rates are not disturbed.
+    monotone : dict, optional
+        For two classes: columns, by name or position, with which the second class's probability
+        must rise (1) or fall (-1), as in `{"income": 1, "debt": -1}`. It takes forests, so the
+        default keeps only those, and makes a sparse table dense. See :doc:`/book/practice/forest`.
     random_state : int, RandomState or None
         Seeds the folds and the architecture. An integer makes the fit repeatable.
     n_jobs : int, optional
@@ -117,6 +121,7 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
         labels: Literal["single", "votes", "soft", "candidates"] = "single",
         cv: Any = None,
         class_weight: Any = None,
+        monotone: dict[Any, int] | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -131,6 +136,7 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
         self.labels = labels
         self.cv = cv
         self.class_weight = class_weight
+        self.monotone = monotone
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from modalit._base.options import check_choice, check_number, require
+from modalit.models._forests.directions import check_monotone
 
 __all__ = ["check_options", "check_validation"]
 
@@ -28,6 +29,7 @@ def check_options(options: Any) -> None:
     require(is_count, "n_jobs", "None or an integer other than 0", jobs)
     check_choice("multiclass", options.multiclass, "auto", "joint", "ovr")
     check_choice("labels", options.labels, "single", "votes", "soft", "candidates")
+    check_monotone(options.monotone)
     is_splitter = not isinstance(cv, str | type) and (hasattr(cv, "split") or np.iterable(cv))
     is_cv = cv is None or is_splitter or (isinstance(cv, Integral) and int(cv) >= 2)
     require(is_cv, "cv", "None, a number of folds from 2 up, or a scikit-learn splitter", cv)

@@ -43,7 +43,8 @@ def read_data(
     weight = read_weights(sample_weight, count_rows(X))
     observed = read_observed(options, X, y, weight, {"sample_weight": sample_weight}, **more)
     is_joint = options.multiclass == "joint" and len(observed.classes) > 2
-    schema = (SparseSchema if stays_sparse(X, options.model, is_joint) else Schema).infer(X, weight)
+    is_sparse = stays_sparse(X, options.model, is_joint or any((options.monotone or {}).values()))
+    schema = (SparseSchema if is_sparse else Schema).infer(X, weight)
     validation = None
     if X_val is not None:
         codes = encode_known_labels(y_val, observed.classes, count_rows(X_val))

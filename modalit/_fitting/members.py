@@ -1,8 +1,10 @@
 """The architectures by name, and the members of a blend: the default's or the user's."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from modalit._boosting.protocol import declared
 from modalit._fitting.sizes import size_of
@@ -10,6 +12,7 @@ from modalit._fitting.stopping import Booster
 from modalit._tables.sparse import is_wide
 from modalit.models import AlternatingTree, BranchingProgram, Bumps, Forest, Linear, Neighbors, Tree
 from modalit.models._blend import Blend
+from modalit.models._forests.directions import check_monotone
 from modalit.models._forests.fullest import Fullest
 
 __all__ = [
@@ -18,6 +21,7 @@ __all__ = [
     "given_members",
     "is_blend",
     "joint_members",
+    "monotone_members",
     "resolve_model",
     "sparse_members",
     "stays_sparse",
@@ -112,6 +116,25 @@ def given_members(listed: Any) -> dict[str, Booster]:
     return members
 
 
+def monotone_members(
+    members: dict[str, Booster], monotone: dict[Any, int], is_default: bool
+) -> dict[str, Booster]:
+    """Hand the constraints to each member. The default does without those that cannot take them."""
+    bound = {}
+    for name, own in members.items():
+        if declared(own.architecture).accepts_monotone:
+            architecture = clone(own.architecture)
+            check_monotone(architecture.monotone)
+            architecture.monotone = {**(architecture.monotone or {}), **monotone}
+            bound[name] = replace(own, architecture=architecture)
+        elif not is_default:
+            raise ValueError(
+                f"{type(own.architecture).__name__} cannot be made monotone. "
+                "Use model='auto', 'forest' or a Blend of forests, or drop monotone."
+            )
+    return bound
+
+
 def sparse_members(model: Any) -> dict[str, Booster]:
     """The boosters of a model on a sparse table. None, if some part of it needs dense rows."""
     if is_blend(model) and model.members is None:
@@ -121,6 +144,5 @@ def sparse_members(model: Any) -> dict[str, Booster]:
     return members if all(declared(m.architecture).accepts_sparse for m in members.values()) else {}
 
 
-def stays_sparse(X: Any, model: Any, is_joint: bool) -> bool:
-    """A joint booster needs dense rows."""
-    return is_wide(X) and not is_joint and bool(sparse_members(resolve_model(model)))
+def stays_sparse(X: Any, model: Any, needs_dense: bool) -> bool:
+    return is_wide(X) and not needs_dense and bool(sparse_members(resolve_model(model)))

@@ -17,6 +17,7 @@ from modalit._fitting.members import (
     given_members,
     is_blend,
     joint_members,
+    monotone_members,
     resolve_model,
     sparse_members,
 )
@@ -27,6 +28,7 @@ from modalit._fitting.task import Task, distinct_rows
 from modalit._losses.base import Loss
 from modalit._losses.registry import resolve_loss
 from modalit.models import Forest
+from modalit.models._forests.directions import directions_of
 
 __all__ = ["Plan", "plan", "task_for"]
 
@@ -69,10 +71,10 @@ def plan(options: Any, data: Data) -> Plan:
     multiclass = options.multiclass
     if multiclass == "auto" and not (blends or noise == "through" or options.labels == "soft"):
         multiclass = "ovr"
-    members = {
-        name: boosters_for(own, options, data, loss, multiclass)
-        for name, own in members_for(model, data, loss, multiclass, stop_early).items()
-    }
+    chosen = members_for(model, data, loss, multiclass, stop_early)
+    if directions_of(options.monotone, data.schema).any():
+        chosen = monotone_members(chosen, options.monotone, blends and model.members is None)
+    members = {n: boosters_for(own, options, data, loss, multiclass) for n, own in chosen.items()}
     # A large table gives the threads to each booster in turn; a small one, a booster to each.
     # On a very small one, threads would mostly wait for the interpreter lock.
     cores = count_threads(1 if options.n_jobs is None and m < 1000 else options.n_jobs)
@@ -159,6 +161,12 @@ def boosters_for(
     budget = options.n_rounds or own.n_rounds, options.learning_rate or own.learning_rate
     if len(classes) == 2:
         return [Booster(own.architecture, *budget)]
+    able: Any = declared(own.architecture)
+    if able.accepts_monotone and directions_of(able.monotone, data.schema).any():
+        raise ValueError(
+            f"monotone needs two classes, and y has {len(classes)}. "
+            "Fit one class against the rest, or drop monotone."
+        )
     if is_joint(own.architecture, data, loss, multiclass):
         return [JointBooster(own.architecture, *budget, classes=tuple(classes))]
     return [Booster(own.architecture, *budget, label=k) for k in range(len(classes))]

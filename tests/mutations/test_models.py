@@ -91,6 +91,8 @@ EDITS = {
     "practice/forest": [
         Edit("the rate forgets the penalty", "(1 + kappa * lam / n) * B", "B", "that many trees"),
         Edit("the penalty is dropped", "kappa * forest.l2", "kappa * 0", "is the plain one"),
+        Edit("the leaves stay out of order", "if directions[k] and", "if 0 and", "never lowers"),
+        Edit("the level ignores a weight", "@ D[high]", "@ (2 * D[high])", "a sum of squares"),
     ],
 }
 

@@ -1,6 +1,6 @@
 """The forest: an oracle that returns to the root after each small tree.
 
-From the chapter book/practice/forest.md (fingerprint 790376d8).
+From the chapter book/practice/forest.md (fingerprint d34ebffa).
 """
 
 import math
@@ -11,15 +11,17 @@ from typing import Any
 import numpy as np
 
 from modalit._base.options import check_flag, check_number
-from modalit._base.types import Floats
+from modalit._base.types import Floats, Ints
 from modalit._base.weights import tempered
 from modalit._boosting.joint_scores import JointScores
 from modalit._boosting.leaf_scores import LeafScores
+from modalit._boosting.leverage import TINY
 from modalit._boosting.protocol import Architecture, Round, Sample
 from modalit._kernels.trees.bins import Bins
 from modalit._kernels.trees.growth import SPLIT_RECORD, Grower
 from modalit._kernels.trees.histograms import Cells
 from modalit._kernels.trees.shortlist import Shortlist
+from modalit.models._forests.directions import directions_of
 from modalit.models._forests.joint import JointForestOracle
 from modalit.models._forests.model import MAX_LEAVES, ForestModel, forest_of
 from modalit.models._trees.splitting import bin_sample, sparing
@@ -61,7 +63,7 @@ def make_grower(forest: "Forest", sample: Sample, first_residual: Floats) -> Gro
     least = min(forest.min_samples_leaf, tempered(sample.weight).sum() / 8)
     least = sparing(least, first_residual, sample.weight)
 
-    def grower(bins: Bins, trees_so_far: int = 0, columns: object = ...) -> Grower:
+    def grower(bins: Bins, trees_so_far: int = 0, columns: Any = ...) -> Grower:
         return Grower(
             bins,
             sample.weight,
@@ -71,6 +73,7 @@ def make_grower(forest: "Forest", sample: Sample, first_residual: Floats) -> Gro
             n_columns=forest._n_columns(len(bins.by_column)),
             seed=sample.seed + trees_so_far,
             threads=sample.threads,
+            direction=directions_of(forest.monotone, sample.schema)[columns],
         )
 
     bins = bin_sample(sample, int(forest.max_bins))
@@ -107,6 +110,9 @@ class Forest(Architecture):
     shortlist : int or None
         For very wide tables: grow the trees on this many columns, chosen anew every ten trees.
         `max_features` then counts within them. None keeps all columns, as a joint forest does.
+    monotone : dict or None
+        For two classes: columns, by name or position, with which the score must rise (1) or
+        fall (-1) while all others stay as they are. A missing value is outside that order.
 
     Examples
     --------
@@ -127,12 +133,15 @@ class Forest(Architecture):
     max_features: float = 1.0
     random_thresholds: bool = False
     shortlist: int | None = None
+    monotone: dict[Any, int] | None = None
 
     default_learning_rate = 0.1
+    accepts_monotone = True
 
     def start(self, sample: Sample) -> ForestOracle:
         check_options(self)
-        return ForestOracle(self, sample)
+        is_monotone = directions_of(self.monotone, sample.schema).any()
+        return (MonotoneOracle if is_monotone else ForestOracle)(self, sample)
 
     def _start_joint(self, sample: Sample, objective: Any, classes: Any) -> tuple[Any, Any]:
         check_options(self)
@@ -156,3 +165,44 @@ def check_options(forest: Forest) -> None:
         check_number("Forest's max_features", forest.max_features, 1, whole=True)
     else:
         check_number("Forest's max_features", forest.max_features, 1e-9, 1)
+
+
+def in_order(steps: Floats, D: Floats, parents: Ints, directions: Ints) -> Floats:
+    """The leaves' steps, repaired. Split k parted leaf k + 1 from `parents[k]`."""
+    v, below = steps.copy(), [[leaf] for leaf in range(len(steps))]
+    for k in reversed(range(len(parents))):
+        passed, failed = below[parents[k]], below[k + 1]
+        low, high = (passed, failed) if directions[k] > 0 else (failed, passed)
+        if directions[k] and v[low].max() > v[high].min():
+            t = np.unique(v[low + high])[:, None]
+            filled = np.maximum(t - v[high], 0) @ D[high] - np.maximum(v[low] - t, 0) @ D[low]
+            level = np.interp(0, filled, t[:, 0])
+            v[low], v[high] = np.minimum(v[low], level), np.maximum(v[high], level)
+        below[parents[k]] = passed + failed
+    return v
+
+
+class MonotoneOracle(ForestOracle):
+    """Proposes each tree as one weak hypothesis, whose leaves are in order."""
+
+    def __init__(self, options: "Forest", sample: Sample) -> None:
+        super().__init__(options, sample)
+        self.H = np.zeros(len(sample.X))
+        self.directions = directions_of(options.monotone, sample.schema)
+
+    def propose(self, residual: Floats) -> Round:
+        tree, loss, splits = super().propose(residual), self.sample.loss, self.splits
+        if tree.part is None:  # the first constant
+            self.v = self.h = np.ones(1)
+            return tree
+        curvature = self.sample.weight * loss._curvature(self.H)
+        G, C = (np.bincount(tree.part, each, tree.n_parts) for each in (residual, curvature))
+        D = np.maximum(C + tree.l2, np.abs(G) / (2 * loss.kappa) + TINY)
+        is_finite = splits["last"] + 1 < np.diff(self.bins.grid.starts)[splits["column"]]
+        self.v = in_order(G / D, D, splits["leaf"], self.directions[splits["column"]] * is_finite)
+        self.h = self.v[tree.part]
+        return Round(h=self.h, l2=tree.l2 * float(self.v @ self.v), newton=True)
+
+    def accept(self, leverage: Floats) -> None:
+        self.H += leverage * self.h
+        super().accept(leverage * self.v)
