@@ -23,13 +23,11 @@ parts:
       - file: book/models/tree
       - file: book/models/alternating
       - file: book/models/neighbors
-      - file: book/models/branching
       - file: book/models/verdict
   - caption: Beyond the paper
     chapters:
       - file: book/models/nemeses
       - file: book/models/sixth
-      - file: book/models/bumps
       - file: book/practice/forest
       - file: book/classes/simplex
       - file: book/classes/trees

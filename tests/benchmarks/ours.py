@@ -5,10 +5,9 @@ import numpy as np
 from modalit import ModaBoostClassifier
 from modalit._base.parallel import Progress
 from modalit._fitting.data import read_data
-from modalit._fitting.plan import task_for
 from modalit._fitting.learners import cross_fit, refit_members
 from modalit._fitting.per_class import class_probabilities
-from modalit._fitting.plan import plan
+from modalit._fitting.plan import plan, task_for
 from modalit._fitting.stack import log_probabilities, weigh
 
 

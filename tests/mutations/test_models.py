@@ -35,8 +35,27 @@ EDITS = {
             "if parent == reached[-1]:",
             "the alternating tree is the boosted sum",
         ),
-        Edit("light nodes win", "gain * offer.mass", "gain / offer.mass**2", "the rate:"),
+        Edit("light nodes win", "gain * offer.mass", "gain / offer.mass**2", "keeps the root's"),
         Edit("the rate forgets ν", "enough = B / nu", "enough = B", ENOUGH),
+        Edit("the rate forgets the width", "W * B / nu,", "B / nu,", ENOUGH),
+        Edit(
+            "only one merged leaf leads on",
+            "for leaf in self.merged:\n",
+            "for leaf in self.merged[:1]:\n",
+            "the program has the risk",
+        ),
+        Edit(
+            "the walk stops at the first test",
+            "[node]) >= 0:",
+            "[node]) == 0:",
+            "the program is the boosted sum",
+        ),
+        Edit(
+            "leaves merge at a loss",
+            "surplus.max() <= 0",
+            "surplus.max() <= -9",
+            "delivers its floor",
+        ),
     ],
     "models/neighbors": [
         Edit("a region counts as everything", "m / k * B / nu", "B / nu", ENOUGH),
@@ -53,22 +72,6 @@ EDITS = {
             "the form equals the boosted sum on unseen rows",
         ),
     ],
-    "models/branching": [
-        Edit("the rate forgets the width", "W * B / nu,", "B / nu,", ENOUGH),
-        Edit(
-            "only one merged leaf leads on",
-            "for leaf in self.merged:\n",
-            "for leaf in self.merged[:1]:\n",
-            "the program has the risk",
-        ),
-        Edit(
-            "the walk stops at the first test",
-            "[node]) >= 0:",
-            "[node]) == 0:",
-            "the program is the boosted sum",
-        ),
-        Edit("leaves merge at a loss", "surplus.max() <= 0", "surplus.max() <= -9", "the rate:"),
-    ],
     "models/sixth": [
         Edit(
             "the quantiles peek",
@@ -76,8 +79,6 @@ EDITS = {
             "self.cuts(sample.X)",
             "the histogram obeys the laws",
         ),
-    ],
-    "models/bumps": [
         Edit("the rows are not weighted", "np.sqrt(s[:, None])", "s[:, None]", "orthogonal"),
     ],
     "models/nemeses": [

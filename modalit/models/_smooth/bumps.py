@@ -1,6 +1,6 @@
 """A smooth architecture: a sum of Gaussian bumps, centred among the training rows.
 
-From the chapter book/models/bumps.md (fingerprint 1228d350).
+From the chapter book/models/sixth.md (fingerprint 1228d350).
 """
 
 from dataclasses import dataclass

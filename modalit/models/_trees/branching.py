@@ -1,6 +1,6 @@
 """The labelled branching program.
 
-From the chapter book/models/branching.md (fingerprint 9cc67811).
+From the chapter book/models/alternating.md (fingerprint 9cc67811).
 """
 
 from dataclasses import dataclass
