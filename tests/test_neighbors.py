@@ -181,7 +181,7 @@ def test_a_damaged_model_is_refused():
         {"steps": model.steps * np.nan},
         {"prototypes": model.prototypes[:, :1]},
         {"prototypes": model.prototypes + 2},
-        {"design": replace(model.design, source=model.design.source - 1)},
+        {"design": replace(model.design, source=model.design.source + 1)},
     ):
         with pytest.raises(ValueError, match="The field"):
             replace(model, **change)

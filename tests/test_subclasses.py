@@ -49,9 +49,16 @@ def test_a_blend_left_to_itself_does_not_pass_over_a_subclass_s_own_oracle():
     class Plain(Forest):
         pass
 
+    class Mixin:
+        def start(self, sample):
+            return Tree().start(sample)
+
+    class Mixed(Mixin, Forest):
+        pass
+
     member, tables = watched(Forest)
-    own, plain = fit(Blend([member, Plain()])).model_.members.values()
-    assert tables and len(own.models) == 3
+    own, mixed, plain = fit(Blend([member, Mixed(), Plain()])).model_.members.values()
+    assert tables and len(own.models) == len(mixed.models) == 3
     assert not hasattr(plain, "models")
 
 

@@ -4,14 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from modalit._base.types import Floats
-
-__all__ = ["check_array", "is_finite_array"]
-
-
-def is_finite_array(array: Floats, ndim: int) -> bool:
-    is_floats = isinstance(array, np.ndarray) and array.dtype == np.float64
-    return is_floats and array.ndim == ndim and bool(np.isfinite(array).all())
+__all__ = ["check_array"]
 
 
 def check_array(

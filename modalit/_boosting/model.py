@@ -1,7 +1,4 @@
-"""What every fitted model can do, whatever its architecture.
-
-From the chapter book/boosting/modaboost.md (fingerprint 4be5b45f).
-"""
+"""What every fitted model can do, whatever its architecture."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator

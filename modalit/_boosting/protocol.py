@@ -1,6 +1,6 @@
 """What passes between the booster and an architecture.
 
-From the chapter book/boosting/modaboost.md (fingerprint efaf7513).
+From the chapter book/boosting/modaboost.md (fingerprint f460550c).
 """
 
 import math
@@ -18,6 +18,36 @@ from modalit._losses.base import Loss
 from modalit._tables.schema import Schema
 
 __all__ = ["Architecture", "Oracle", "Round", "Sample", "StoppingRule", "declared"]
+
+
+class Round(NamedTuple):
+    """One step, or several on disjoint parts of the sample, each with its own leverage."""
+
+    rows: Ints | None = None  #: the rows it touches, each once; None for all
+    h: Floats | None = None  #: the weak hypothesis on those rows; None for the constant 1
+    part: Ints | None = None  #: which step each of those rows belongs to; None for one step
+    n_parts: int = 1
+    one_region: bool = True  #: the steps share `rows` as their region; else each has its own
+    l2: float = 0.0  #: a penalty of l2 · leverage² / 2, in units of weight
+    newton: bool = False  #: try one Newton step before solving for the leverage
+    shrink: bool = True  #: apply the learning rate
+
+
+class Oracle(Protocol):
+    """The architecture emulation oracle and the weak learner of one fit.
+
+    Between two proposals, residuals change only on the rows of the accepted round, so an oracle
+    may keep what it has worked out about the others. New labels always get a new oracle.
+    """
+
+    def propose(self, residual: Floats) -> Round | None:
+        """The next round, given weight · (y − p) for each row; None if no edge is left."""
+
+    def accept(self, leverage: Floats) -> None:
+        """Add the round just proposed to the model, with one leverage for each part."""
+
+    def model(self) -> Model:
+        """The accepted rounds, in the architecture's own form."""
 
 
 T = TypeVar("T")
@@ -55,36 +85,6 @@ class Sample:
         return replace(self, weight=weight, _whole=self._whole or self)
 
 
-class Round(NamedTuple):
-    """One step, or several on disjoint parts of the sample, each with its own leverage."""
-
-    rows: Ints | None = None  #: the rows it touches, each once; None for all
-    h: Floats | None = None  #: the weak hypothesis on those rows; None for the constant 1
-    part: Ints | None = None  #: which step each of those rows belongs to; None for one step
-    n_parts: int = 1
-    one_region: bool = True  #: the steps share `rows` as their region; else each has its own
-    l2: float = 0.0  #: a penalty of l2 · leverage² / 2, in units of weight
-    newton: bool = False  #: try one Newton step before solving for the leverage
-    shrink: bool = True  #: apply the learning rate
-
-
-class Oracle(Protocol):
-    """The architecture emulation oracle and the weak learner of one fit.
-
-    Between two proposals, residuals change only on the rows of the accepted round, so an oracle
-    may keep what it has worked out about the others. New labels always get a new oracle.
-    """
-
-    def propose(self, residual: Floats) -> Round | None:
-        """The next round, given weight · (y − p) for each row; None if no edge is left."""
-
-    def accept(self, leverage: Floats) -> None:
-        """Add the round just proposed to the model, with one leverage for each part."""
-
-    def model(self) -> Model:
-        """The accepted rounds, in the architecture's own form."""
-
-
 class StoppingRule(NamedTuple):
     """How early stopping judges an architecture's rounds on rows that were held out."""
 
@@ -107,8 +107,9 @@ class Architecture(BaseEstimator, ABC):
     def __init_subclass__(cls, **options: Any) -> None:
         """Unless the user asks for it, an inherited joint oracle never overrules a new `start`."""
         super().__init_subclass__(**options)
-        if "_joint_from" not in vars(cls) and {"start", "_start_joint"} & vars(cls).keys():
-            cls._joint_from = 3 if "_start_joint" in vars(cls) else math.inf
+        owner: Any = next(base for base in cls.__mro__ if "_start_joint" in vars(base))
+        if "_joint_from" not in vars(cls) and (owner is cls or cls.start is not owner.start):
+            cls._joint_from = 3 if owner is cls else math.inf
 
     @abstractmethod
     def start(self, sample: Sample) -> Oracle:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from modalit._base.fields import is_finite_array
+from modalit._base.fields import check_array
 from modalit._base.threads import blocks
 from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.protocol import Sample
@@ -80,21 +80,14 @@ class Design:
         np.add.at(sums, self.source, amounts)
         return sums
 
-    def reads(self, schema: Schema) -> bool:
-        """Whether every feature comes from one of these columns."""
-        return bool(np.all((self.source >= 0) & (self.source < len(schema.columns))))
-
     def key(self) -> bytes:
         """Two designs with the same key give every row the same features."""
         arrays = self.source, self.level, self.mean, self.centre, self.factor, self.low, self.high
         return np.concatenate(arrays).tobytes()
 
     def __post_init__(self) -> None:
-        floats, ints = (self.mean, self.factor, self.low, self.high), (self.source, self.level)
-        if not (
-            all(is_finite_array(array, 1) for array in floats)
-            and all(isinstance(array, np.ndarray) and array.dtype.kind == "i" for array in ints)
-            and all(array.shape == (len(self.names),) for array in floats + ints)
-            and np.all((self.level >= GAP) & (self.factor >= 0) & (self.low <= self.high))
-        ):
-            raise ValueError("A design needs one source, level and finite scale for each feature.")
+        shape, most = (len(self.names),), np.finfo(float).max
+        check_array("design.source", self.source, shape, "i", 0, most)
+        check_array("design.level", self.level, shape, "i", GAP, most)
+        for name, low in ("mean", -most), ("factor", 0), ("low", -most), ("high", self.low):
+            check_array(f"design.{name}", getattr(self, name), shape, "f", low, most)

@@ -113,5 +113,5 @@ class FeatureModel(BoostedModel):
 
     def _check_steps(self, n_weights: int) -> None:
         self._check("steps", len(self.steps), n_weights, *self.score_shape)
-        if not self.design.reads(self.schema):
+        if np.any(self.design.source >= len(self.schema.columns)):
             raise ValueError("The field design reads a column that the table lacks.")
