@@ -45,9 +45,9 @@ def test_gaps_and_infinities():
     design = fit(np.array([[1.0], [3], [np.nan], [np.inf], [-np.inf]]))
     assert design.names == ("x0", "x0 is missing")
     rows = np.array([[np.nan], [np.inf], [-np.inf], [4], [1.7e308]])
-    assert_allclose(
-        design.transform(rows), [[0, 0.8], [1, -0.2], [-1, -0.2], [2, -0.2], [1e15, -0.2]], 0, 1e-12
-    )
+    end = 1 + 1 / 16  # one step beyond the largest value seen, which is one row's own
+    expected = [[0, 0.8], [end, -0.2], [-end, -0.2], [2, -0.2], [1e15, -0.2]]
+    assert_allclose(design.transform(rows), expected, 0, 1e-12)
 
 
 def test_constant_and_empty_columns_give_zero_whatever_comes_later():
@@ -56,7 +56,7 @@ def test_constant_and_empty_columns_give_zero_whatever_comes_later():
 
 
 def test_all_levels_are_equally_far_apart_and_the_column_has_variance_one():
-    X = np.repeat([0.0, 1, 2], [90, 9, 1])[:, None]
+    X = np.repeat([0.0, 1, 2], [90, 7, 3])[:, None]
     Z = fit(X, levels=3).transform(X)
     assert Z.var(axis=0).sum() == pytest.approx(1)
     assert np.linalg.norm(Z[0] - Z[90]) == pytest.approx(np.linalg.norm(Z[0] - Z[99]))
@@ -64,7 +64,7 @@ def test_all_levels_are_equally_far_apart_and_the_column_has_variance_one():
 
 def test_rare_levels_are_pooled():
     assert fit(np.arange(500.0)[:, None], levels=500).names == ()
-    X = np.append(np.arange(2000.0) % 1000, [999] * 5)[:, None]
+    X = np.append(np.arange(3000.0) % 1000, [999] * 5)[:, None]
     design = fit(X, levels=1000)
     assert len(design.names) == MAX_LEVELS
     assert "x0 is '999'" in design.names
