@@ -224,7 +224,7 @@ def test_what_cannot_be_exported_is_named():
     with pytest.raises(ValueError, match="Column 'label' cannot be an input"):
         fit("tree", X.rename(columns={"a": "label"}), y).to_onnx()
     with pytest.raises(ValueError, match="Column 'kind' has text that is not valid"):
-        fit("tree", X.assign(kind=pd.Series(["a", "b\udce9"] * 100, dtype=object)), y).to_onnx()
+        fit("linear", X.assign(kind=pd.Series(["a", "b\udce9"] * 100, dtype=object)), y).to_onnx()
     with pytest.raises(ValueError, match="DifferenceModel has no ONNX form"):
         fit(Difference(), X[["a", "b", "c"]].fillna(0), y).to_onnx()
 

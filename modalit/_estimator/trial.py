@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from modalit._storage.arrays import require
+from modalit._storage.privacy import parts
 from modalit._tables.sparse import SparseSchema
 
 __all__ = ["try_out"]
@@ -25,8 +26,10 @@ def try_out(classifier: Any) -> None:
         numbers = {
             "probabilities": fitted.probabilities(fitted.model.walk(typical)),
             "explanations": fitted.model.explain(empty).to_numpy(),
-            "importances": fitted.model.importances().sum(),
         }
+        # Those of neighbours take a search among all their rows, which loading should not wait for.
+        if not any(hasattr(part, "prototypes") for part in parts(fitted.model)):
+            numbers["importances"] = fitted.model.importances().sum()
         for name, values in numbers.items():
             require(np.isfinite(values).all(), f"the model gives {name} that are not finite")
         for shown in classifier, fitted.model, fitted.certificate:
