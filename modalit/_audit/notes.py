@@ -22,8 +22,8 @@ def notes_on(
         )
     if len(copies := np.flatnonzero(np.bincount(team)[team] > 1)):
         notes.append(
-            f"The sources {some(names[copies].tolist())} each give the same labels as another, so "
-            "copies count as one vote."
+            f"The sources {some(names[copies].tolist())} each repeat another on half their rows or "
+            "more. Where such copies meet, they count as one vote."
         )
     lone = np.flatnonzero(np.bincount(label, minlength=len(classes)) == 1)
     if seen.n_votes.max() > 1 and len(lone) and verdict.can_rate.any() and not is_certified:

@@ -111,7 +111,7 @@ def gatherings(audit: Any) -> Section:
 def top_suspects(audit: Any) -> Section:
     count, top = len(audit.suspects()), audit.suspects(top=SHOWN)
     rows = [
-        (brief(row), brief(given), brief(suggested), Bar(1 - quality))
+        (brief(row), brief(given), brief(suggested), Bar(min(1 - quality, 0.999)))
         for row, given, suggested, _, quality in top.itertuples(name=None)
     ]
     text = "No unchecked label is likelier wrong than right. These come nearest."

@@ -87,6 +87,11 @@ def audit(
     if X is None and proba is None and (model is not None or labels == "single"):
         raise ValueError("With X=None there is nothing to judge y by. Give X, or proba, or votes.")
     if X is not None and proba is None and model is None:
+        if is_column(X) and isinstance(next(iter(X), None), str):
+            raise ValueError(
+                "X is one column of text. Give a model that reads it, such as "
+                "model=make_pipeline(TfidfVectorizer(), LogisticRegression())."
+            )
         data = read_data(options, X, y, **more)
         with closing(Progress(bool(verbose))) as progress:
             todo = plan(options, data)
@@ -110,12 +115,17 @@ def count(rows: Any) -> int:
     return int(rows.shape[0]) if getattr(rows, "shape", ()) else len(rows)
 
 
+def is_column(X: Any) -> bool:
+    """NumPy sees only the start of a list, since it would pad every text to the longest."""
+    return len(np.shape(X[:1] if isinstance(X, list) else X)) == 1
+
+
 def as_table(X: Any, observed: Observed) -> Data:
     """`X` as our models would read it, if they can. It is the user's model that has to."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     with suppress(ValueError, TypeError), warnings.catch_warnings(action="ignore"):
-        if (observed.truth >= 0).any() and np.ndim(X) == 1:  # raw text, for a review to teach on
+        if (observed.truth >= 0).any() and is_column(X):  # raw text, for a review to teach on
             X = TfidfVectorizer(sublinear_tf=True).fit_transform(map(str, X))
         schema = (SparseSchema if issparse(X) else Schema).infer(X, observed.weight)
         return Data(schema.encode(X), schema, observed, None)
