@@ -105,7 +105,7 @@ def test_copies_of_one_annotator_count_once():
     poor, good = flipped(true, even(0.35, 2), rng), flipped(true, even(0.1, 2), rng)
     found = audit(X, np.c_[poor, poor, poor, good], labels="votes")
     np.testing.assert_allclose(found.sources.accuracy, [0.65, 0.65, 0.65, 0.9], atol=0.05)
-    assert "same labels as another" in str(found)
+    assert "each repeat another" in str(found)
     assert audit(None, np.c_[poor, poor, poor], labels="votes").sources.accuracy.isna().all()
 
 
