@@ -4,10 +4,17 @@ parts:
   - caption: Start
     chapters:
       - file: book/start/nhanes
-      - file: book/start/votes
+      - file: book/start/activemq
   - caption: Guide
     chapters:
-      - file: book/practice/shipping
+      - file: book/guide/audit
+      - file: book/guide/annotators
+      - file: book/guide/rules
+      - file: book/guide/review
+      - file: book/guide/train
+      - file: book/guide/text
+      - file: book/guide/ship
+      - file: book/guide/faq
   - caption: The paper
     chapters:
       - file: book/problem/puzzle

@@ -237,7 +237,7 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
     def feature_importances_(self) -> Floats:
         """Each column's share of what the model leans on, of shape (columns,).
 
-        For what drove one prediction, see :doc:`/book/practice/shipping`.
+        For what drove one prediction, see :doc:`/book/guide/ship`.
         """
         check_is_fitted(self)
         importances = self._fitted.model.importances()
@@ -249,7 +249,7 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
         They are Shapley values: a column that is left out takes a random one of its training
         percentiles, or of those of the table `background`. They are exact for a linear model, a
         tree or a forest on two classes under the log loss, with no correction for noise.
-        :doc:`/book/practice/shipping` says what the other cases get.
+        :doc:`/book/guide/ship` says what the other cases get.
 
         Returns
         -------
@@ -281,7 +281,7 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
     def to_onnx(self) -> Any:
         """The classifier as an ONNX graph, to serve without Python. It needs `modalit[onnx]`.
 
-        :doc:`/book/practice/shipping` gives the types of the inputs, and what cannot be exported.
+        :doc:`/book/guide/ship` gives the types of the inputs, and what cannot be exported.
         Like the file of `save`, the graph holds only what predicting needs.
 
         Returns

@@ -1,1 +1,1 @@
-"""Which columns drove a prediction: Shapley values, derived in book/practice/shipping.md."""
+"""Which columns drove a prediction: Shapley values, derived in book/guide/ship.md."""

@@ -3,7 +3,7 @@
 from tests.mutations.harness import Edit, each_edit
 
 EDITS = {
-    "practice/shipping": [
+    "guide/ship": [
         Edit("the background is another row", "=new[:1])", "=new[1:2])", "make up the difference"),
         Edit("Gauss's rule is a point short", "(len(own) + 1) // 2", "len(own) // 2"),
         Edit("the points stay on [-1, 1]", "(points[:, None] + 1) / 2", "points[:, None]"),
