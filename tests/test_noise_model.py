@@ -109,6 +109,25 @@ def test_copies_of_one_annotator_count_once():
     assert audit(None, np.c_[poor, poor, poor], labels="votes").sources.accuracy.isna().all()
 
 
+def test_annotators_of_a_rare_class_are_no_copies_though_they_mostly_agree():
+    rng, flips = np.random.default_rng(0), np.array([[0.997, 0.003], [0.3, 0.7]])
+    true = (rng.random(20_000) < 0.01).astype(int)
+    found = audit(None, np.transpose([flipped(true, flips, rng) for _ in "abc"]), labels="votes")
+    np.testing.assert_allclose(found.noise_matrix, flips, atol=0.07)
+    assert "same labels as another" not in str(found)
+
+
+@pytest.mark.parametrize("n_sources", [3000, 100_000])
+def test_annotators_who_gave_a_label_or_two_are_no_rules(n_sources):
+    _, true, _, rng = blobs()
+    row = np.repeat(np.arange(2000), 3)
+    label, source = flipped(true[row], even(0.2, 2), rng), rng.integers(n_sources // 3, size=6000)
+    votes = coo_array((label, (row, 3 * source + np.arange(6000) % 3)), (2000, n_sources))
+    found, majority = audit(None, votes, labels="votes"), label.reshape(-1, 3).sum(axis=1) > 1
+    assert right(found, true) > np.mean(majority == true) - 0.01
+    assert found.n_wrong == pytest.approx((label != true[row]).sum(), rel=0.1)
+
+
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("with_X", [False, True])
 def test_two_annotators_who_always_disagree(n_classes, with_X):

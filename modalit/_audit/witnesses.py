@@ -34,7 +34,7 @@ class Agreement(NamedTuple):
     beats_chance: bool  # whether different teams agree more than chance would have them
 
 
-ALIKE, OVERLAP = 0.98, 30  # copies agree so often, on so many rows and on half of those of each
+UNLIKE, OVERLAP = 0.02, 30  # copies differ so rarely, on so many rows and on half of those of each
 MOST_PAIRS = 5_000_000  # of votes in one row that are compared; a larger table is thinned
 
 
@@ -58,21 +58,22 @@ def agreement(seen: Seen) -> Agreement:
         return Agreement(np.arange(n_sources), np.ones(1), np.zeros(n_sources, bool), False)
     a, b, shared, same = compare(seen, n_sources)
     size = np.bincount(a, shared * (a == b), n_sources)
-    copies = (same >= ALIKE * shared) & (shared >= np.maximum(OVERLAP, size[[a, b]].max(0) / 2))
+    usual = ((np.bincount(seen.label) / len(seen.label)) ** 2).sum()  # agreement by chance
+    copies = shared - same <= UNLIKE * min(2 * (1 - usual), 1) * shared  # less, if a class is rare
+    copies &= shared >= np.maximum(OVERLAP, size[[a, b]].max(0) / 2)
     links = csr_array((shared[copies], (a[copies], b[copies])), (n_sources, n_sources))
     team = connected_components(links, directed=False)[1]
     seat = seen.row.astype(np.int64) * n_sources + team[seen.source]
     _, place, crowd = np.unique(seat, return_inverse=True, return_counts=True)
     is_heard = np.bincount(seen.source, crowd[place] < seen.n_votes[seen.row], n_sources) > 0
     apart = team[a] < team[b]
-    better = beats_chance(seen, a[apart], b[apart], shared[apart], same[apart])
+    better = beats_chance(seen, a[apart], b[apart], shared[apart], same[apart], usual)
     return Agreement(team, 1 / crowd[place], is_heard, better)
 
 
-def beats_chance(seen: Seen, a: Ints, b: Ints, shared: Floats, same: Floats) -> bool:
+def beats_chance(seen: Seen, a: Ints, b: Ints, shared: Floats, same: Floats, usual: float) -> bool:
     """All pairs together against the labels' shares, or any one pair against its own."""
     habits = csr_array((np.ones(len(seen.row)), (seen.source, seen.label)))
-    usual = ((habits.sum(axis=0) / len(seen.row)) ** 2).sum()
     habits = csr_array(habits / np.maximum(habits.sum(axis=1), 1)[:, None])
     often = shared >= OVERLAP
     chance = np.append(usual, (habits[a[often]] * habits[b[often]]).sum(axis=1))
@@ -82,6 +83,7 @@ def beats_chance(seen: Seen, a: Ints, b: Ints, shared: Floats, same: Floats) -> 
 
 
 FULL = 0.05  # a rule that fires so rarely on other classes, against its own, has a whole vote
+PLAIN = 5  # other labels that an annotator would have given: none comes about once in 150 tries
 
 
 def rules(seen: Seen) -> tuple[Bools, Floats]:
@@ -94,7 +96,10 @@ def rules(seen: Seen) -> tuple[Bools, Floats]:
     cast, denied = np.bincount(seen.pair), named < seen.n_votes[:, None]
     whole = (pairs.by_source @ cast)[pairs.source]
     others = whole * (1 - named.sum(axis=0)[pairs.label] / max(len(seen.row), 1))
-    is_rule = pairs.by_source @ (whole - cast < 0.1 * others) > 0
+    is_narrow = whole - cast < 0.1 * others
+    is_rule = pairs.by_source @ (is_narrow & (others >= PLAIN)) > 0
+    if 2 * is_rule[seen.source].sum() > len(seen.source):  # among rules, a rare one is a rule too
+        is_rule = pairs.by_source @ is_narrow > 0
     against = np.bincount(seen.pair, denied[seen.row, seen.label])
     misfires = against / np.maximum(denied.sum(axis=0), 1)[pairs.label]
     fires = cast / np.count_nonzero(named, axis=0)[pairs.label]
