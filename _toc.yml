@@ -40,6 +40,7 @@ parts:
       - file: book/classes/trees
       - file: book/classes/steps
       - file: book/labels/likelihood
+      - file: book/labels/noise
       - file: book/labels/review
       - file: book/practice/stopping
       - file: book/practice/classifier

@@ -1,4 +1,7 @@
-"""Fit the noise model by expectation and maximisation."""
+"""Fit the noise model by expectation and maximisation.
+
+From the chapter book/labels/noise.md (fingerprint 5e5a909d).
+"""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -72,7 +75,8 @@ def recalibrate(evidence: Evidence, theta: Floats, q: Floats) -> Floats:
     hessian[0, 1:] = hessian[1:, 0] = (mass * centred).sum(axis=1)
     step = np.linalg.solve(hessian, gradient)
     if theta[0] + step[0] < 0:  # a model is never read upside down
-        step = np.append(-theta[0], np.linalg.solve(hessian[1:, 1:], gradient[1:]))
+        at_zero = gradient[1:] + theta[0] * hessian[1:, 0]
+        step = np.append(-theta[0], np.linalg.solve(hessian[1:, 1:], at_zero))
     tries = (theta + step / 2**k for k in range(20))
     return next((new for new in tries if merit(new)[1] >= before), theta)
 

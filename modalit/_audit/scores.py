@@ -1,4 +1,7 @@
-"""Read a model's probabilities as scores: by their size, and by their rank."""
+"""Read a model's probabilities as scores: by their size, and by their rank.
+
+From the chapter book/labels/noise.md (fingerprint 6d3b1a26).
+"""
 
 import numpy as np
 from scipy.special import ndtri

@@ -63,7 +63,7 @@ class Answers:
         """The probability of each class.
 
         With `noise`, or with any evidence beyond one label a row, it is that of the true class.
-        See :doc:`/book/labels/rates`.
+        See :doc:`/book/labels/noise`.
 
         Returns
         -------
@@ -125,7 +125,7 @@ class Answers:
         `y` has one label a row, or is a table as `labels` says. A row then scores the share of its
         votes, or the probability, that the predicted class has, or 1 if that is a candidate. Rows
         with no vote are left out. Wrong labels count against a good model, so use ones that you
-        trust. See :doc:`/book/labels/rates`.
+        trust. See :doc:`/book/labels/noise`.
 
         Returns
         -------

@@ -1,4 +1,7 @@
-"""Undo the effect of flip rates on probabilities."""
+"""Undo the effect of flip rates on probabilities.
+
+From the chapter book/labels/noise.md (fingerprint 45f511d7).
+"""
 
 import numpy as np
 

@@ -35,7 +35,7 @@ EDITS = {
             "the gap is a divergence, up to a constant",
         ),
         Edit("the prior is ignored", "joint = p * L", "joint = 0 * p + L"),
-        Edit("the flips are transposed", "np.swapaxes(flips, -1, -2)", "flips"),
+        Edit("the flips are transposed", "flips[source, :, label]", "flips[source, label]"),
         Edit("the residual is y - p", "prior[0] - after[0]", "prior[0]"),
         Edit("the majoriser does not touch", " + after[0] * (H - now)", ""),
         Edit(
@@ -49,6 +49,63 @@ EDITS = {
             'labels="votes", noise=(0.25, 0.25)',
             'labels="votes", noise=(0.01, 0.01)',
             "through the flips, it is right on all four",
+        ),
+    ],
+    "labels/noise": [
+        Edit(
+            "the flips are not inverted", "* F.inv())[1]", "* F)[1]", "the inverse matrix undoes it"
+        ),
+        Edit(
+            "the code does not invert them",
+            "np.linalg.inv(flips)",
+            "flips",
+            "the code is the formula",
+        ),
+        Edit(
+            "a known rate is forgotten", "np.nan_to_num(given) + left", "left", "shared two to one"
+        ),
+        Edit(
+            "the line is not undone",
+            "line.subs(eta, undone)",
+            "line.subs(eta, noisy)",
+            "any rates reproduce the noisy posterior",
+        ),
+        Edit(
+            "the odds are the clean ones",
+            "odds = line / (1 - line)",
+            "odds = eta / (1 - line)",
+            "the noisy odds stay bounded where the class is sure",
+        ),
+        Edit(
+            "the divergence is reversed",
+            "q * sp.log(q / r)",
+            "r * sp.log(r / q)",
+            "and a divergence",
+        ),
+        Edit(
+            "the votes are counted for other rows",
+            "(evidence.weight * q).T",
+            "(evidence.weight * q[:, ::-1]).T",
+            "no step lowers the objective",
+        ),
+        Edit("the leap ignores the bend", " + length**2 * bend", "", "a geometric path"),
+        Edit(
+            "the loop stops early",
+            "TOLERANCE = 1e-3",
+            "TOLERANCE = 10",
+            "it stops at the first small gain",
+        ),
+        Edit(
+            "the prior is left out",
+            "log_likelihood + log_prior -",
+            "log_likelihood -",
+            "SciPy finds the same maximum",
+        ),
+        Edit(
+            "the ranks are the sizes",
+            "ndtri(np.array([rank, spread]) / m)",
+            "lead / lead.std()",
+            "ranks alone accuse clean, ordered classes",
         ),
     ],
 }
