@@ -30,6 +30,7 @@ def parts(small):
         "explain": lambda: explain.run(small),
         "guard": lambda: guard.run(small),
         "larger": lambda: larger.run(small),
+        "larger_peers": lambda: larger.run(small, larger.SLOW_PEERS, [0]),
         "realistic": lambda: realistic.run(small),
         "speed": lambda: speed.run(small),
     }

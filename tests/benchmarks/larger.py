@@ -1,9 +1,10 @@
-"""Tables of 7,000 to 337,000 rows with their own categories. Only letter was tuned on."""
+"""Tables of 7,000 to 337,000 rows with their own categories. Those in TUNING were tuned on."""
 
 import time
 import warnings
 from functools import cache
 from importlib.metadata import distribution
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,7 @@ TABLES = {
         "dep_time dep_delay arr_time air_time",
     ),
 }
+TUNING = ["hotel_rates", "letter", "HI", "diamonds"]
 THREADS = 2
 
 
@@ -74,15 +76,14 @@ def default(task, threads):
 
 
 def lightgbm_stopped(task, threads):
-    """Up to 2,000 rounds of 0.05, stopped on a fifth of the rows, then refitted on them all."""
+    """Up to 3,000 rounds of 0.05, stopped on a tenth of the rows with a patience of 50."""
     import lightgbm as lgb
 
-    model = lgb.LGBMClassifier(learning_rate=0.05, n_estimators=2000, n_jobs=threads, verbose=-1)
+    model = lgb.LGBMClassifier(learning_rate=0.05, n_estimators=3000, n_jobs=threads, verbose=-1)
     X, X_val, y, y_val = train_test_split(
-        task.X_train, task.y_seen, test_size=0.2, stratify=task.y_seen, random_state=task.seed
+        task.X_train, task.y_seen, test_size=0.1, stratify=task.y_seen, random_state=task.seed
     )
-    model.fit(X, y, eval_set=[(X_val, y_val)], callbacks=[lgb.early_stopping(30, verbose=False)])
-    model.set_params(n_estimators=model.best_iteration_).fit(task.X_train, task.y_seen)
+    model.fit(X, y, eval_set=[(X_val, y_val)], callbacks=[lgb.early_stopping(50, verbose=False)])
     return {"proba": model.predict_proba(task.X_test)}
 
 
@@ -99,13 +100,9 @@ def extra_trees(task, threads):
     }
 
 
-METHODS = {
-    "modalit": default,
-    "CatBoost": peers.catboost,
-    "LightGBM": peers.lightgbm,
-    "LightGBM, stopped": lightgbm_stopped,
-    "extra trees": extra_trees,
-}
+# Only times from one run can be compared. The slow peers are recorded apart, and on one seed.
+METHODS = {"modalit": default, "LightGBM": peers.lightgbm, "LightGBM, stopped": lightgbm_stopped}
+SLOW_PEERS = {"CatBoost": peers.catboost, "extra trees": extra_trees}
 
 
 def run_task(table, setting, seed, most_rows=None, methods=METHODS):
@@ -121,16 +118,10 @@ def run_task(table, setting, seed, most_rows=None, methods=METHODS):
     return runs
 
 
-def warm_up():
-    for table in ("wa_churn", "diamonds"):
-        run_task(table, "clean", 0, 1500, {"modalit": default})
-
-
-def run(small, seeds=(0,)):
+def run(small, methods=METHODS, seeds=range(3)):
     if small:
-        return run_task("wa_churn", "uniform", 0, 150)
-    warm_up()
-    tasks = [
-        (t, setting, seed) for seed in seeds for t in TABLES for setting in ("clean", "uniform")
-    ]
-    return [row for task in tasks for row in run_task(*task)]
+        return run_task("wa_churn", "uniform", 0, 150, methods)
+    for table in ("wa_churn", "diamonds"):  # so that no time includes compiling or importing
+        run_task(table, "clean", 0, 1500, methods)
+    tasks = product(seeds, TABLES, ("clean", "uniform"))
+    return [row for seed, *task in tasks for row in run_task(*task, seed, None, methods)]
