@@ -52,7 +52,7 @@ def test_twenty_rows_are_enough():
 def test_a_large_table_gets_fewer_members_and_every_label_judged():
     X, y = rings(200_000, 0, flipped=0.2)
     clf = ModaBoostClassifier(n_rounds=12, noise="estimate", random_state=0).fit(X, y)
-    assert clf.model_.names == ("forest", "linear")
+    assert clf.model_.names in [("greedy forest",), ("randomised forest",)]
     assert clf.score(*rings(2000, 1)) > 0.99
     assert np.mean(clf.label_quality_ < 0.5) == pytest.approx(0.2, abs=0.01)
 

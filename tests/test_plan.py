@@ -1,15 +1,17 @@
 """What a fit will do, as a table of cases. Nothing here is boosted."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import approx_fprime
 from scipy.sparse import eye_array
+from scipy.special import log_expit
 
 from modalit import ModaBoostClassifier
 from modalit._fitting.data import read_data
 from modalit._fitting.joint import JointBooster
 from modalit._fitting.plan import plan
-from modalit._fitting.stack import Stack, log_loss
+from modalit._fitting.stack import Stack, log_loss, of_use
 from modalit._labels.labels import Labels
 from modalit.models import Blend
 
@@ -45,6 +47,9 @@ WIDE = eye_array(300, 100_000, format="csr")
         ({"labels": "candidates"}, "through", True, [60] * 5),
         ({"fit": {"source": np.arange(300) % 3}}, "through", True, [60] * 5),
         ({"fit": {"verified": [0] + [None] * 299}}, "through", True, [60] * 5),
+        ({"m": 12_000}, "judged", True, [4000] * 3),
+        ({"m": 50_000}, "judged", True, [25_000] * 2),
+        ({"m": 60_000, "learning_rate": 0.1}, "judged", True, [20_000] * 3),
         ({"model": "tree"}, "ignored", True, [60] * 5),
         ({"model": "tree", "m": 99}, "ignored", False, []),
         ({"model": "tree", "m": 99, "fit": VALIDATION}, "ignored", True, []),
@@ -52,7 +57,6 @@ WIDE = eye_array(300, 100_000, format="csr")
         ({"model": "tree", "m": 30_000, "cv": 2}, "ignored", True, [15_000] * 2),
         ({"model": "tree", "m": 30_000, "noise": "estimate"}, "undone", True, [10_000] * 3),
     ],
-    ids=str,
 )
 def test_labels_stopping_and_folds(case, noise, stop_early, held_out):
     found = planned(**case)
@@ -61,6 +65,8 @@ def test_labels_stopping_and_folds(case, noise, stop_early, held_out):
 
 
 FORESTS = "greedy forest, randomised forest"
+JOINT = "greedy forest jointly, randomised forest jointly, linear jointly, "
+TOWNS = pd.DataFrame({"town": [f"t{i % 40}" for i in range(10_000)]})
 
 
 @pytest.mark.parametrize(
@@ -69,6 +75,10 @@ FORESTS = "greedy forest, randomised forest"
         ({}, f"{FORESTS}, linear, bumps"),
         ({"m": 15}, "forest"),
         ({"m": 50_000}, f"{FORESTS}, linear"),
+        ({"m": 10_000, "X": TOWNS}, FORESTS),
+        ({"m": 10_000, "classes": 3}, "greedy forest × 3, randomised forest × 3, linear × 3"),
+        ({"m": 10_000, "classes": 13}, JOINT + "bumps jointly"),
+        ({"m": 10_000, "classes": 3, "labels": "votes"}, JOINT + "bumps × 3"),
         ({"X": WIDE}, "linear, forest"),
         ({"X": WIDE, "classes": 3}, "linear × 3, forest × 3"),
         ({"model": "forest", "classes": 3}, "× 3"),
@@ -79,7 +89,6 @@ FORESTS = "greedy forest, randomised forest"
         ({"model": Blend(["tree", "adt"]), "classes": 3}, "tree jointly, adt × 3"),
         ({"model": Blend(["tree", "adt"]), "classes": 3, "multiclass": "ovr"}, "tree × 3, adt × 3"),
     ],
-    ids=str,
 )
 def test_members(case, members):
     def describe(name, boosters):
@@ -92,6 +101,31 @@ def test_members(case, members):
 def test_the_users_budget_replaces_that_of_every_member():
     members = planned(classes=3, n_rounds=7, learning_rate=0.5).members
     assert {(b.n_rounds, b.rate) for boosters in members.values() for b in boosters} == {(7, 0.5)}
+
+
+@pytest.mark.parametrize(
+    ("case", "hurried", "on_trial"),
+    [
+        ({}, True, True),
+        ({"m": 9999}, False, False),
+        ({"n_rounds": 50}, False, True),
+        ({"learning_rate": 0.1}, False, True),
+        ({"early_stopping": False}, False, False),
+        ({"fit": VALIDATION}, False, False),
+        ({"model": Blend(["forest", "linear"])}, False, False),
+    ],
+)
+def test_only_the_default_on_a_large_table_cuts_corners(case, hurried, on_trial):
+    [forest], *_ = planned(**{"m": 10_000} | case).members.values()
+    assert (forest.hurried, forest.on_trial) == (hurried, on_trial)
+
+
+def test_a_member_stays_only_if_the_others_cannot_stand_in_for_it():
+    rng = np.random.default_rng(0)
+    a, b, junk = rng.normal(size=(3, 5000))
+    labels = Labels((rng.logistic(size=5000) < a + b).astype(int), 2)
+    logs = log_expit(np.array([[-H, H] for H in (a, junk, b, a + 0.3 * junk)]))
+    assert of_use(logs, labels, np.ones(5000)).tolist() == [True, False, True, False]
 
 
 @pytest.mark.parametrize("form", ["certain", "soft", "likelihood"])

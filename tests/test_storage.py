@@ -20,7 +20,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_classification
 
 from modalit import ModaBoostClassifier, load, models
-from modalit._fitting.members import joint_members
+from modalit._fitting.defaults import joint_members
 from modalit._storage import file
 from modalit._storage.codec import Codec
 from modalit._storage.consistency import check_fitted
@@ -429,7 +429,7 @@ def test_the_default_on_a_hundred_classes_keeps_to_its_size(path):
             learning_rate=member.learning_rate,
             **joint,
         ).fit(X, y)
-        for name, member in joint_members(*X.shape, 100, stop_early=True).items()
+        for name, member in joint_members(len(X), clf.model_.schema, 100, True).items()
     }
     members, blend = {name: fit.model_ for name, fit in fits.items()}, clf.model_
     blend = replace(blend, members=members, stack=replace(blend.stack, weights=np.full(4, 0.25)))

@@ -3,20 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from modalit._base.parallel import spread
 from modalit._base.types import Floats
+from modalit._base.weights import tempered
 from modalit._boosting.certificate import Certificate, Certificates, certify
 from modalit._boosting.model import Model
 from modalit._boosting.protocol import Sample
 from modalit._fitting.blend_model import BlendModel
 from modalit._fitting.per_class import PerClass, class_probabilities
-from modalit._fitting.stack import Weighed, log_probabilities
-from modalit._fitting.stopping import Booster, Run, choose_rounds
+from modalit._fitting.stack import Weighed, log_probabilities, of_use
+from modalit._fitting.stopping import Booster, Run, Traces, choose_rounds
 from modalit._fitting.task import Task, merged
 from modalit._labels.labels import Labels
 
@@ -49,7 +50,19 @@ class CrossFit:
 
 
 def cross_fit(task: Task, members: Members) -> CrossFit:
-    return CrossFit(task, members, side_by_side(lambda each: choose_rounds(task, each), members))
+    """Run the members on the task's folds. Those on trial may get no further than the first."""
+    traces: Traces = {}
+
+    def run(task: Task, members: Members) -> CrossFit:
+        runs = side_by_side(lambda boosters: choose_rounds(task, boosters, traces), members)
+        return CrossFit(task, members, runs)
+
+    if all(boosters[0].on_trial for boosters in members.values()) and len(task.folds) > 1:
+        held = np.flatnonzero(task.folds[0].held)
+        logs = run(replace(task, folds=task.folds[:1]), members).log_probabilities[:, :, held]
+        kept = of_use(logs, task.labels.take(held), tempered(task.sample.weight)[held])
+        members = dict(compress(members.items(), kept))
+    return run(task, members)
 
 
 class Fit(NamedTuple):
@@ -58,10 +71,11 @@ class Fit(NamedTuple):
 
 
 def fit_booster(task: Task, sample: Sample, labels: Labels, booster: Booster, run: Run) -> Fit:
-    task.progress.expect(run.rounds)
+    rounds, rate = booster.final_budget(task, run.rounds)
+    task.progress.expect(rounds)
     oracle, scores = booster.start(sample, labels)
-    model, certificate = certify(oracle, scores, run.rounds, booster.rate, task.progress.tick)
-    was_cut = task.stop_early and run.rounds < booster.most_rounds(task)
+    model, certificate = certify(oracle, scores, rounds, rate, task.progress.tick)
+    was_cut = task.stop_early and rounds < booster.most_rounds(task)
     if was_cut and certificate.stopped == "rounds spent":
         certificate = replace(certificate, stopped="validation")
     return Fit(model, certificate)

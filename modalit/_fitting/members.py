@@ -1,4 +1,4 @@
-"""The architectures by name, and the members of a blend: the default's or the user's."""
+"""The architectures by name, and the members that a user's model or a sparse table gets."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,69 +7,22 @@ import numpy as np
 from sklearn.base import clone
 
 from modalit._boosting.protocol import declared
-from modalit._fitting.sizes import size_of
 from modalit._fitting.stopping import Booster
 from modalit._tables.sparse import is_wide
-from modalit.models import AlternatingTree, BranchingProgram, Bumps, Forest, Linear, Neighbors, Tree
+from modalit.models import AlternatingTree, BranchingProgram, Forest, Linear, Neighbors, Tree
 from modalit.models._blend import Blend
 from modalit.models._forests.directions import check_monotone
 from modalit.models._forests.fullest import Fullest
 
 __all__ = [
     "ARCHITECTURES",
-    "default_members",
     "given_members",
     "is_blend",
-    "joint_members",
     "monotone_members",
     "resolve_model",
     "sparse_members",
     "stays_sparse",
 ]
-
-
-def default_members(m: int, width: int, stop_early: bool) -> dict[str, Booster]:
-    """Members that fail in different ways, and fewer of them as the table grows."""
-    size = size_of(m)
-    rounds, (coarse, fine) = size.forest_rounds if stop_early else 50, size.bins
-    greedy = Forest(24, coarse, min_samples_leaf=5, l2=3.0, max_features=0.25)
-    random = Forest(32, fine, min_samples_leaf=3, l2=2.0, max_features=0.6, random_thresholds=True)
-    if width > 500:  # searching every column for every split would be most of the fit
-        greedy.shortlist = random.shortlist = 100
-    deep = Forest(max_leaves=63, l2=5.0, max_features=max(min(width, 4), width // 2))
-    candidates = {
-        "greedy": ("greedy forest", Booster(greedy, rounds, 0.1)),
-        "random": ("randomised forest", Booster(random, rounds, 0.15)),
-        "deep": ("forest", Booster(deep, size.forest_rounds, 0.2)),
-        "linear": ("linear", Booster(Linear(), None if stop_early else 6)),
-        "bumps": ("bumps", Booster(Bumps())),
-    }
-    return dict(candidates[key] for key in size.members.split())
-
-
-def joint_members(m: int, width: int, n_classes: int, stop_early: bool) -> dict[str, Booster]:
-    """The same members, set for one booster over all classes."""
-    members = default_members(m, width, stop_early)
-    # The leaves of 500 trees may take 3 MB of a file, and twice what the table would.
-    leaf_bytes = 17 + (n_classes if n_classes <= 32 else 0.5 * n_classes)
-    room = int(min(m / 16, (3e6 + 16 * m * width) / (500 * leaf_bytes)))
-    leaves = int(np.clip(min(room, m * n_classes // 1600), 24, 256))
-    greedy = Forest(leaves, 255, 5, 24 / leaves, max_features=min(-(-width // 4), 60))
-    leaves = int(np.clip(room, 24, 256 if m >= 5000 else 128))
-    random = Forest(leaves, 255, 3, 0.05, min(width - width // 5, 40), random_thresholds=True)
-    slow = greedy.max_leaves > 100
-    tuned = {  # each with its most rounds, its rounds without early stopping, and its rate
-        "greedy forest": (greedy, 300, 100 if slow else 50, 0.05 if slow else 0.1),
-        "randomised forest": (random, 200 if slow else 150, 50, 0.06 if slow else 0.08),
-        "forest": (greedy, 250, 250, 0.1),
-        "linear": (Linear(), 14, 6, None),
-        "bumps": (Bumps(), 16 if m >= 5000 else 24, 6, None),
-    }
-    return {
-        name: Booster(architecture, most if stop_early else fixed, rate)
-        for name, (architecture, most, fixed, rate) in tuned.items()
-        if name in members
-    }
 
 
 ARCHITECTURES = {

@@ -12,7 +12,7 @@ from modalit._audit.review import Review
 from modalit._base.types import Bools, Floats, Ints
 from modalit._base.weights import tempered
 from modalit._fitting.folds import Fold, by_appearance, deal, read_splits
-from modalit._fitting.sizes import size_of
+from modalit._fitting.sizes import count_folds
 from modalit._labels.given import read_flips
 from modalit._labels.labels import Labels
 from modalit._labels.seen import Seen
@@ -60,13 +60,12 @@ class Observed:
         """Made on demand for plain labels: it takes 32 bytes a row, and many fits never ask."""
         return self.annotations or Seen.single(self.labels.codes, len(self.classes))
 
-    def folds(self) -> list[Fold]:
+    def folds(self, hurried: bool = False) -> list[Fold]:
         """The user's folds, or as many as suit the number of rows."""
-        codes = self.labels.codes
-        most = 3 if len(codes) * len(self.classes) >= 200_000 else 5
+        codes, n_classes = self.labels.codes, len(self.classes)
         if self.given_folds and self.repeats is None:
             return self.given_folds
-        count = len(self.given_folds or ()) or min(size_of(len(codes)).folds, most)
+        count = len(self.given_folds or ()) or count_folds(len(codes), n_classes, hurried)
         return deal(codes, count, self.seed, self.repeats)
 
     @cached_property
@@ -174,7 +173,7 @@ def read_folds(cv: Any, codes: Ints, groups: Ints | None, kept: Bools, seed: int
     if cv is None and groups is None:
         return None
     if cv is None or isinstance(cv, int | np.integer):
-        return deal(codes, int(cv or size_of(len(codes)).folds), seed, groups)
+        return deal(codes, int(cv or count_folds(len(codes))), seed, groups)
     return read_splits(cv, codes, groups, kept)
 
 

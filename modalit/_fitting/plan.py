@@ -1,6 +1,6 @@
 """Decide all that a fit will do, from the options and the data, before any of it is done."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,20 +9,19 @@ from scipy.sparse import issparse
 from modalit._base.parallel import Progress, count_threads
 from modalit._boosting.protocol import Sample, declared
 from modalit._fitting.data import Data
+from modalit._fitting.defaults import FEW_CLASSES, joint_members, scalar_members
 from modalit._fitting.folds import Fold, one_tenth
 from modalit._fitting.joint import JointBooster, obstacle
 from modalit._fitting.learners import Members
 from modalit._fitting.members import (
-    default_members,
     given_members,
     is_blend,
-    joint_members,
     monotone_members,
     resolve_model,
     sparse_members,
 )
 from modalit._fitting.observed import Observed
-from modalit._fitting.sizes import size_of
+from modalit._fitting.sizes import LARGE, STOP_BY_TENTH
 from modalit._fitting.stopping import Booster
 from modalit._fitting.task import Task, distinct_rows
 from modalit._losses.base import Loss
@@ -63,13 +62,15 @@ class Plan:
 def plan(options: Any, data: Data) -> Plan:
     """`options` is the classifier. Nothing is fitted, drawn afresh or changed."""
     loss, model, m = resolve_loss(options.loss), resolve_model(options.model), len(data.X)
-    blends = is_blend(model)
-    noise = noise_plan(options, data.observed, blends)
+    blends, observed = is_blend(model), data.observed
+    noise = noise_plan(options, observed, blends)
     stop_early = options.early_stopping
     if stop_early == "auto":  # it takes validation rows, or else rows to spare for folds
         stop_early = data.validation is not None or (not is_tiny(data) if blends else m >= 100)
     multiclass = options.multiclass
-    if multiclass == "auto" and not (blends or noise == "through" or options.labels == "soft"):
+    is_large = blends and model.members is None and m >= LARGE  # the default, on a large table
+    prefers_ovr = not blends or (is_large and len(observed.classes) <= FEW_CLASSES)
+    if multiclass == "auto" and prefers_ovr and noise != "through" and options.labels != "soft":
         multiclass = "ovr"
     chosen = members_for(model, data, loss, multiclass, stop_early)
     if directions_of(options.monotone, data.schema).any():
@@ -79,7 +80,8 @@ def plan(options: Any, data: Data) -> Plan:
     # On a very small one, threads would mostly wait for the interpreter lock.
     cores = count_threads(1 if options.n_jobs is None and m < 1000 else options.n_jobs)
     threads, workers = (cores, 1) if m >= BUSY_ROWS else (1, cores)
-    folds = folds_for(data, noise != "ignored", stop_early)
+    hurried = any(boosters[0].hurried for boosters in members.values())
+    folds = observed.folds(hurried) if noise != "ignored" else folds_to_stop_by(data, stop_early)
     return Plan(loss, members, blends, noise, bool(stop_early), folds, threads, workers)
 
 
@@ -110,14 +112,12 @@ def is_tiny(data: Data) -> bool:
     return len(data.X if found is None else found[0]) < 20
 
 
-def folds_for(data: Data, every_row: bool, stop_early: bool) -> list[Fold]:
-    """Judging needs every row held out. To stop a large fit, a tenth of the rows is enough."""
+def folds_to_stop_by(data: Data, stop_early: bool) -> list[Fold]:
+    """Where no row has to be judged, a tenth of a large table is enough to choose the rounds."""
     observed = data.observed
-    if every_row:
-        return observed.folds()
     if not stop_early or data.validation is not None:
         return []
-    if observed.given_folds is None and size_of(len(data.X)).stop_by_tenth:
+    if observed.given_folds is None and len(data.X) >= STOP_BY_TENTH:
         return [one_tenth(observed.labels.codes, observed.repeats)]
     return observed.folds()
 
@@ -134,10 +134,15 @@ def members_for(
         return given_members(model.members)
     if is_tiny(data):
         return {"forest": Booster(Forest(min_samples_leaf=1))}
-    (m, width), n_classes = data.X.shape, len(data.observed.classes)
-    if n_classes > 2 and is_joint(Forest(), data, loss, multiclass):
-        return joint_members(m, width, n_classes, stop_early)
-    return default_members(m, width, stop_early)
+    m, n_classes = len(data.X), len(data.observed.classes)
+    together = n_classes > 2 and is_joint(Forest(), data, loss, multiclass)
+    choose = joint_members if together else scalar_members
+    members = choose(m, data.schema, n_classes, stop_early)
+    by_folds = m >= LARGE and stop_early and data.validation is None
+    return {
+        name: replace(own, hurried=own.hurried and by_folds, on_trial=by_folds)
+        for name, own in members.items()
+    }
 
 
 def is_joint(architecture: Any, data: Data, loss: Loss, multiclass: str) -> bool:
@@ -159,8 +164,9 @@ def boosters_for(
     """The boosters of one member. The user's budget, where there is one, replaces its own."""
     classes = data.observed.classes
     budget = options.n_rounds or own.n_rounds, options.learning_rate or own.learning_rate
+    pace = own.hurried and not (options.n_rounds or options.learning_rate), own.on_trial
     if len(classes) == 2:
-        return [Booster(own.architecture, *budget)]
+        return [Booster(own.architecture, *budget, *pace)]
     able: Any = declared(own.architecture)
     if able.accepts_monotone and directions_of(able.monotone, data.schema).any():
         raise ValueError(
@@ -168,5 +174,5 @@ def boosters_for(
             "Fit one class against the rest, or drop monotone."
         )
     if is_joint(own.architecture, data, loss, multiclass):
-        return [JointBooster(own.architecture, *budget, classes=tuple(classes))]
-    return [Booster(own.architecture, *budget, label=k) for k in range(len(classes))]
+        return [JointBooster(own.architecture, *budget, *pace, classes=tuple(classes))]
+    return [Booster(own.architecture, *budget, *pace, label=k) for k in range(len(classes))]

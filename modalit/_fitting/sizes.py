@@ -1,28 +1,17 @@
-"""All that the number of rows decides about a fit."""
+"""The numbers of rows at which a fit changes its ways."""
 
-from typing import NamedTuple
-
-__all__ = ["SIZES", "Size", "size_of"]
+__all__ = ["LARGE", "STOP_BY_TENTH", "count_folds"]
 
 
-class Size(NamedTuple):
-    rows: int  # from this many up
-    folds: int
-    stop_by_tenth: bool  # one tenth of the rows can choose the rounds, with no folds
-    members: str  # of the default blend
-    forest_rounds: int  # the most that its forests may run
-    bins: tuple[int, int]  # of its greedy and its randomised forest
+LARGE = 10_000  # from which a single fold is enough to judge a member by
+STOP_BY_TENTH = 20_000  # from which a tenth of the rows can choose the rounds, with no folds
 
 
-SIZES = (
-    Size(0, 5, False, "greedy random linear bumps", 300, (64, 64)),
-    Size(1_000, 5, False, "greedy random linear bumps", 300, (64, 255)),
-    Size(5_000, 5, False, "greedy random linear bumps", 1000, (64, 255)),
-    Size(20_000, 3, True, "greedy random linear bumps", 1000, (255, 255)),
-    Size(40_000, 3, True, "greedy random linear", 1000, (255, 255)),
-    Size(200_000, 2, True, "deep linear", 250, (255, 255)),
-)
+def count_folds(n_rows: int, n_classes: int = 2, hurried: bool = False) -> int:
+    """Each fold costs a fit, and a larger table needs fewer to steady its held-out loss.
 
-
-def size_of(n_rows: int) -> Size:
-    return [size for size in SIZES if size.rows <= n_rows][-1]
+    A hurried booster allows for the rows that a fold lacks, and so can do with two folds sooner.
+    """
+    if n_rows >= (50_000 if hurried else 200_000):
+        return 2
+    return 3 if n_rows >= LARGE or n_rows * n_classes >= 200_000 else 5

@@ -7,15 +7,16 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from modalit._base.types import Floats
+from modalit._base.types import Bools, Floats
 from modalit._fitting.folds import by_appearance
 from modalit._labels.labels import Labels, posterior
 from modalit._labels.seen import FLOOR
 
-__all__ = ["Stack", "Weighed", "log_probabilities", "weigh"]
+__all__ = ["Stack", "Weighed", "log_probabilities", "of_use", "weigh"]
 
 
 MOST_ROWS = 50_000  # are enough to fit a weight for each member and a bias for each class
+LEAST_USE = 0.01
 
 
 def log_probabilities(probabilities: list[Floats]) -> Floats:
@@ -94,3 +95,26 @@ def weigh(logs: Floats, labels: Labels, weight: Floats, flips: Floats, tuned: bo
     if not stack.weights.any():  # no member beats the base rate; keep one to vouch for that
         stack = replace(stack, weights=1e-9 * alone[losses[:-1].argmin()].weights)
     return Weighed(stack, losses / weight.sum())
+
+
+def of_use(logs: Floats, labels: Labels, weight: Floats) -> Bools:
+    """Leave out, worst first, each member that the others can do without.
+
+    The loss may rise by `LEAST_USE` of itself, or of what the blend saves over the base rate if
+    that is less: flips shrink the saving as they shrink a member's part in it. A rise of g nats
+    has a standard error of about √(2g), and the member gets the benefit of that doubt.
+    """
+    kept, m = np.ones(len(logs), bool), np.count_nonzero(weight)
+    if m < 1000:  # too few to tell, as in a first fold of the user's own
+        return kept
+
+    def nats(logs: Floats) -> Floats:
+        return m * weigh(logs, labels, weight, np.eye(labels.n_classes), tuned=True).losses
+
+    *alone, whole = nats(logs)
+    tolerable = LEAST_USE * min(whole, nats(0 * logs[:1])[-1] - whole)
+    for member in np.argsort(alone)[:0:-1]:
+        kept[member] = False
+        rise = max(nats(logs[kept])[-1] - whole, 0)
+        kept[member] = rise + np.sqrt(2 * rise) > tolerable
+    return kept

@@ -1,5 +1,6 @@
 """Choose the number of rounds by the proper loss on rows that were held out."""
 
+import math
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
@@ -18,7 +19,10 @@ from modalit._fitting.task import Task, with_validation_rows
 from modalit._labels.labels import Labels
 from modalit._losses.base import Loss
 
-__all__ = ["Booster", "Run", "choose_rounds"]
+__all__ = ["Booster", "Run", "Traces", "choose_rounds"]
+
+
+HURRY = 0.25
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Booster:
     architecture: Architecture
     n_rounds: int | None = None
     learning_rate: float | None = None
+    hurried: bool = False  # it is cross-fitted at the rate `HURRY`, and refitted at a slower one
+    on_trial: bool = False  # its member is dropped if the first fold shows no use for it
     label: int = 1
 
     def start(self, sample: Sample, labels: Labels) -> tuple[Oracle, Any]:
@@ -43,7 +49,19 @@ class Booster:
 
     @property
     def rate(self) -> float:
-        return self.learning_rate or self.architecture.default_learning_rate
+        own = self.learning_rate or self.architecture.default_learning_rate
+        return HURRY if self.hurried else own
+
+    def final_budget(self, task: Task, rounds: int) -> tuple[int, float]:
+        """The rounds and the rate on all rows, if the folds chose so many rounds."""
+        if not self.hurried:
+            return rounds, self.rate
+        # What carries over is rounds × rate, less the first round, which is never shrunk.
+        # It grows with the rows, and by some 15% more as the steps get smaller.
+        share, most = np.mean([fold.trains.mean() for fold in task.folds]), self.most_rounds(task)
+        length = (rounds - 1) * HURRY * 1.15 / math.sqrt(share)
+        rate = min(max(float(np.clip(length / 500, 0.06, 0.15)), length / most), HURRY)
+        return min(1 + round(length / rate), most), rate
 
 
 def checkpoints(n_rounds: int) -> list[int]:
@@ -120,21 +138,27 @@ def agree(traces: list[Trace], folds: list[Fold], points: list[int]) -> Run:
     return Run(points[best], scores)
 
 
-def cross_validate(task: Task, boosters: list[Booster], points: list[list[int]]) -> list[Run]:
-    """Run every booster on every fold, and read it at its own checkpoints."""
-    folds = task.folds
-    jobs = [(task, b, fold, at) for b, at in zip(boosters, points, strict=True) for fold in folds]
-    traces = iter(spread(run_fold, jobs, task.workers))
-    return [agree(list(islice(traces, len(folds))), folds, at) for at in points]
+Traces = dict[tuple[int, int], Trace]  # by the identities of a booster and a fold
 
 
-def choose_rounds(task: Task, boosters: list[Booster]) -> list[Run]:
+def cross_validate(
+    task: Task, boosters: list[Booster], points: list[list[int]], traces: Traces
+) -> list[Run]:
+    """Run each booster on each fold that `traces` lacks, and read it at its own checkpoints."""
+    folds, pairs = task.folds, list(zip(boosters, points, strict=True))
+    jobs = {(id(b), id(fold)): (task, b, fold, at) for b, at in pairs for fold in folds}
+    jobs = {key: job for key, job in jobs.items() if key not in traces}
+    traces.update(zip(jobs, spread(run_fold, list(jobs.values()), task.workers), strict=True))
+    return [agree([traces[id(b), id(fold)] for fold in folds], folds, at) for b, at in pairs]
+
+
+def choose_rounds(task: Task, boosters: list[Booster], traces: Traces) -> list[Run]:
     """Each booster's rounds, and its scores of the rows that the task's folds hold out."""
     rounds = [booster.most_rounds(task) for booster in boosters]
     if task.stop_early and task.validation is None:
-        return cross_validate(task, boosters, [*map(checkpoints, rounds)])
+        return cross_validate(task, boosters, [*map(checkpoints, rounds)], traces)
     if task.stop_early:
-        rounds = [run.rounds for run in choose_rounds(with_validation_rows(task), boosters)]
+        rounds = [run.rounds for run in choose_rounds(with_validation_rows(task), boosters, {})]
     if task.folds:
-        return cross_validate(task, boosters, [[count] for count in rounds])
+        return cross_validate(task, boosters, [[count] for count in rounds], traces)
     return [Run(count, np.empty(0)) for count in rounds]
