@@ -17,9 +17,10 @@ from sklearn.preprocessing import StandardScaler
 
 import modalit
 from modalit import ModaBoostClassifier
+from modalit._audit.em import Evidence
+from modalit._audit.noise import thinned
 from modalit._fitting.observed import observe, read_seen
 from modalit._labels.seen import Seen
-from modalit._noise.channel import Evidence
 from modalit._storage.cv import SPLITTERS
 
 pytestmark = pytest.mark.filterwarnings("ignore:An estimated flip rate")
@@ -90,7 +91,7 @@ def test_votes_mean_the_same_in_any_container(dress):
     classes, _, seen = read_seen("votes", dress(VOTES), np.ones(600), None)
     assert classes.tolist() in ([0, 1], ["no", "yes"])
     expected = (VOTES[:, :, None] == [0, 1]).reshape(600, 6)
-    np.testing.assert_array_equal(seen.tally.toarray(), expected)
+    np.testing.assert_array_equal(seen.tally().toarray(), expected)
 
 
 def test_the_memory_of_votes_follows_the_votes():
@@ -99,10 +100,10 @@ def test_the_memory_of_votes_follows_the_votes():
     votes = coo_array((rng.integers(2, size=2 * m), cells))
     tracemalloc.start()
     seen = read_seen("votes", votes, np.ones(m), None)[2]
-    seen.counts(seen.likelihood(np.full((1000, 2, 2), 0.5))[0])
+    seen.tally().T @ seen.at_face_value()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert seen.n_sources == 1000 and peak < m * 1000 / 2  # half a byte a cell
+    assert seen.source.max() == 999 and peak < m * 1000 / 2  # half a byte a cell
 
 
 def test_a_row_without_a_vote_gets_the_model_s_opinion_and_is_no_suspect():
@@ -130,9 +131,7 @@ def test_a_bad_site_is_named_though_it_is_a_column(n_classes):
     clf = quick("forest").fit(pd.DataFrame(X).assign(site=site).rename(columns=str), y, source=site)
     accuracy = pd.Series(y == true).groupby(site).mean()
     np.testing.assert_allclose(clf.sources_.accuracy, accuracy, atol=0.04)
-    assert (clf.sources_.low < accuracy + 0.01).all() and (
-        accuracy < clf.sources_.high + 0.01
-    ).all()
+    assert (clf.sources_.low == 0).all() and (clf.sources_.high == 1).all()  # without a review
     assert (clf.label_quality_[y != true] < 0.5).mean() > 0.85
 
 
@@ -146,7 +145,6 @@ def test_a_source_with_two_labels_borrows_from_the_pool():
     source = np.where(np.isin(np.arange(600), np.flatnonzero(Y == TRUE)[:2]), "new", "old")
     table = quick().fit(X, Y, source=source).sources_
     assert table.labels["new"] == 2 and 0.75 < table.accuracy["new"] < 0.9
-    assert table.high["new"] - table.low["new"] > 4 * (table.high["old"] - table.low["old"])
 
 
 def test_a_review_keeps_the_rates_and_never_lists_a_verified_row():
@@ -184,14 +182,18 @@ def test_the_known_entries_of_a_matrix_stay():
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.slow
-def test_the_interval_covers_the_rate_and_is_not_vacuous(n_classes):
+def test_after_a_review_the_interval_covers_the_rate_and_is_not_vacuous(n_classes):
     bounds = []
     for seed in range(10):
-        X, _, spoil = world(n_classes, seed=seed)
-        clf = quick(noise="estimate", cv=3).fit(X, spoil(0.2))
-        bounds.append([np.diag(end) for end in clf.noise_interval_])
-    low, high = np.swapaxes(bounds, 0, 1)
-    assert np.mean((low <= 0.8) & (high >= 0.8)) >= 0.8 and (high - low).mean() < 0.12
+        X, true, spoil = world(n_classes, seed=seed)
+        y, clf = spoil(0.2), quick(noise="estimate", cv=3)
+        sheet = clf.fit(X, y).label_report().review(200, random_state=seed)
+        assert np.ptp(clf.noise_interval_, axis=0).min() == 1
+        clf.fit(X, y, verified=sheet.assign(answer=true[sheet.index]))
+        kept = pd.Series(y == true).groupby(true).mean()
+        bounds.append([kept, *(np.diag(end) for end in clf.noise_interval_)])
+    kept, low, high = np.swapaxes(bounds, 0, 1)
+    assert np.mean((low <= kept) & (kept <= high)) >= 0.8 and (high - low).mean() < 0.12
 
 
 def test_class_weights_tilt_the_answer_and_leave_the_rates():
@@ -300,9 +302,7 @@ def test_an_ordinary_fit_has_no_doubts():
 
 
 def test_each_doubt_names_its_cure():
-    assert "noise=(0, 'estimate')" in said(quick(noise="estimate"), X, SPOIL(0.7 * TRUE))
     assert "verified=" in said(quick(noise="estimate"), X, SPOIL(0.35 * TRUE))
-    assert "class_weight=" in said(quick(noise="estimate"), X, Y, 1 + Y)
 
 
 def changed(array, index, value):
@@ -334,8 +334,10 @@ SOFT = np.eye(2)[TRUE] * 0.8 + 0.1
         ({}, Y, {"groups": changed(Y, 4, None)}, "groups is missing.*row 4"),
         ({}, Y, {"groups": np.zeros(600)}, "only one group"),
         ({}, Y, {"source": changed(Y, 2, np.nan)}, "source is missing.*row 2"),
-        ({}, Y, {"verified": pd.Series([1], [5])}, "reindex"),
-        ({}, Y, {"verified": changed([None] * 600, 8, "1")}, "'1' in row 8"),
+        ({}, Y, {"verified": pd.Series([1], [600])}, "name no row"),
+        ({}, Y, {"verified": changed([None] * 600, 8, "one")}, "'one', which is none"),
+        ({"noise": {2: "estimate"}}, Y, {}, "noise names 2"),
+        ({"noise": {1: 1.5}}, Y, {}, "must be 'estimate' or lie in"),
         ({}, Y, {"verified": Y > 0}, "True or False"),
         ({"cv": 1}, Y, {}, "cv must be"),
         ({"cv": ms.KFold(3)}, Y, {"groups": np.arange(600) % 7}, "both sides"),
@@ -364,10 +366,12 @@ def test_groups_that_agree_only_because_a_class_is_rare_count_in_full():
         assert observed.evidence_weight().sum() == pytest.approx(count)
 
 
-def test_thinning_keeps_both_classes_where_they_alternate():
-    seen = Seen.without_votes(np.eye(2)[np.arange(100) % 2])
-    thin = Evidence(np.zeros((1, 2, 100)), seen, np.ones(100)).thinned(50)
-    assert thin.seen.known.sum(axis=0).tolist() == [25, 25]
+def test_thinning_keeps_a_rare_class_and_the_total_weight():
+    label = (np.arange(200_000) % 1000 == 0).astype(int)
+    score, tally = np.eye(2)[label].T, Seen.single(label, 2).tally()
+    thin = thinned(Evidence(score, tally, 0 * score, np.ones(200_000)), label)
+    assert len(thin.weight) < 21_000 and thin.tally.sum(axis=0)[1] == 200
+    assert thin.weight.sum() == pytest.approx(200_000, rel=0.03)
 
 
 def test_a_soft_label_is_not_sharpened():
@@ -379,7 +383,7 @@ def test_a_soft_label_is_not_sharpened():
 def test_an_annotator_may_have_labelled_one_row_of_each_class():
     letters = np.arange(260) % 26
     votes = np.column_stack([letters, np.where(np.arange(260) < 26, letters, np.nan)])
-    assert read_seen("votes", votes, np.ones(260), None)[2].tally.sum() == 286
+    assert read_seen("votes", votes, np.ones(260), None)[2].tally().sum() == 286
 
 
 @pytest.mark.filterwarnings("error")

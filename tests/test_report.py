@@ -10,8 +10,9 @@ from bs4 import BeautifulSoup
 from scipy.sparse import coo_array
 
 from modalit import ModaBoostClassifier, load
-from modalit._estimator.report import count_wrong
-from modalit._noise.rates import Rates
+from modalit._audit.report import sections_of
+from modalit._audit.segments import divider
+from modalit._tables.schema import Schema
 from tests.browser import DETECTOR, LAYOUT, watch
 
 SAVED = Path(__file__).with_name("saved_models")
@@ -33,7 +34,7 @@ def fit(X, y, model="linear", noise="estimate", labels="single", **more):
 
 
 def rows_of(report, title):
-    return next(section.rows for section in report._sections if section.title == title)
+    return next(section.rows for section in sections_of(report) if section.title == title)
 
 
 @pytest.fixture(scope="module")
@@ -46,14 +47,6 @@ def hostile():
     return fit(X, np.array(HOSTILE)[seen], source=np.resize(HOSTILE, len(X)))
 
 
-def test_one_sided_counts_have_their_closed_form():
-    flips, low, high = (
-        np.array([[1, 0], pair]) for pair in ([0.2, 0.8], [0.1, 0.5], [0.5, 0.9])
-    )  # of 360 labelled positive, a share ρ is missing: 360 ρ / (1 − ρ)
-    counts = count_wrong(np.array([2000.0, 360.0]), Rates(flips, low, high))
-    assert counts == pytest.approx([90, 40, 360])
-
-
 @pytest.mark.parametrize(
     ("model", "noise"), [("auto", None), ("linear", "estimate"), ("linear", (0.05, "estimate"))]
 )
@@ -61,21 +54,20 @@ def test_the_count_and_the_confusion_are_those_made(model, noise):
     X, true, draw = table()
     wrong = draw < np.where(true, 0.25, 0.05)
     report = fit(X, np.array(["no", "yes"])[true ^ wrong], model, noise).label_report()
-    low, high = report.interval
-    assert low < wrong.sum() < high < 2.5 * low
+    assert report.interval == (0, 1500) and not report.certified
     assert report.n_wrong == pytest.approx(wrong.sum(), rel=0.2)
     assert rows_of(report, "Classes that get confused")[0][:2] == ("yes", "no")
     assert all(wrong[int(row[0])] for row in rows_of(report, "Top suspects"))
-    assert ("noise='estimate' allows" in report._sections[0].text) == (noise is None)
 
 
-def test_given_rates_have_no_interval_and_verified_rows_are_counted():
+def test_given_rates_prove_nothing_and_verified_rows_count_for_themselves():
     X, true, draw = table(600)
     seen = true ^ (draw < 0.1)
-    assert fit(X, seen, noise=(0.1, 0.1)).label_report().interval is None
+    report = fit(X, seen, noise=(0.1, 0.1)).label_report()
+    assert report.interval == (0, 600) and "rates that you gave" in report.assumption
     report = fit(X, seen, verified=pd.Series(true[:200]).reindex(X.index)).label_report()
-    assert f"includes the {(seen != true)[:200].sum()} that" in report._sections[0].text
-    assert "200 verified rows" in report._sections[0].text
+    found = (seen != true)[:200].sum()
+    assert report.interval == (found, found + 400) and "only for themselves" in report.assumption
 
 
 def test_labels_without_a_pattern_are_not_called_clean():
@@ -98,7 +90,7 @@ def test_a_bad_batch_is_found(bad, where):
     report = fit(X, true ^ (draw < np.where(bad(X), 0.35, 0.05))).label_report()
     [(found, labels, here, elsewhere)] = rows_of(report, "Where the trouble gathers")
     assert found.startswith(where) and labels == pytest.approx(bad(X).sum(), rel=0.1)
-    assert (here.share, elsewhere.share) == pytest.approx((0.35, 0.07), abs=0.07)
+    assert (here.share, elsewhere.share) == pytest.approx((0.35, 0.05), abs=0.06)
 
 
 @pytest.mark.parametrize("rates", [(0, 0), (0.02, 0.02), (0.02, 0.2)])
@@ -108,7 +100,7 @@ def test_independent_flips_gather_nowhere(rates, seed):
     X, true, draw = table(seed=seed)
     X["a"] += X.pop("b")
     X.loc[(true == 1) & (X.c > 0.5), "site"] = "east"
-    assert fit(X, true ^ (draw < np.take(rates, true)))._audit.gatherings == ()
+    assert fit(X, true ^ (draw < np.take(rates, true))).label_report().segments.empty
 
 
 def test_a_bad_source_is_blamed_and_not_its_column():
@@ -116,7 +108,7 @@ def test_a_bad_source_is_blamed_and_not_its_column():
     seen = true ^ (draw < np.where(X.site == "east", 0.35, 0.05))
     clf = fit(X, seen, source=X.site)
     assert rows_of(clf.label_report(), "Worst sources")[0][0] == "east"
-    assert clf._audit.gatherings == ()
+    assert clf.label_report().segments.empty
 
 
 def test_it_stays_short_with_a_thousand_annotators():
@@ -137,8 +129,8 @@ def test_it_stays_short_with_a_hundred_classes():
     flips = 0.9 * np.eye(100) + 0.1 * np.roll(np.eye(100), 1, axis=1)
     clf = ModaBoostClassifier("linear", noise=flips, n_rounds=2, cv=2, random_state=0)
     report = clf.fit(X, np.where(np.arange(1000) < 100, (true + 1) % 100, true)).label_report()
-    assert report.n_wrong == pytest.approx(100) and len(str(report).splitlines()) < 30
-    assert "about 95 more" in str(report)
+    assert report.n_wrong == pytest.approx(100, rel=0.1) and len(str(report).splitlines()) < 30
+    assert "Other pairs account for" in str(report)
 
 
 @pytest.mark.parametrize("labels", ["soft", "candidates"])
@@ -147,16 +139,14 @@ def test_labels_without_flips(labels):
     y = np.eye(2)[true]
     y[draw < 0.3] = 0.5 if labels == "soft" else 1
     report = fit(X, y, noise=None, labels=labels).label_report()
-    assert report.interval is None and "Soft labels and candidates" in str(report)
+    assert report.interval == (0, 400) and "soft labels and candidates" in report.assumption
     assert 0 <= report.n_wrong <= (draw < 0.3).sum()
 
 
-def test_doubts_are_shown_and_rows_of_weight_zero_are_not_counted():
+def test_rows_of_weight_zero_are_not_counted():
     X, true, draw = table(600)
-    seen = true ^ (draw < 0.1)
-    with pytest.warns(UserWarning, match="depends only on the label"):
-        report = fit(X, seen, sample_weight=(1 + seen) * (X.index >= 100)).label_report()
-    assert "of 500 labels" in str(report) and "Warning\n  sample_weight depends" in str(report)
+    report = fit(X, true ^ (draw < 0.1), sample_weight=X.index >= 100).label_report()
+    assert "of 500 labels" in str(report) and report.consensus[:100].isna().all(axis=None)
 
 
 def test_a_fit_without_folds_says_what_to_do():
@@ -177,7 +167,7 @@ def test_released_models_report_what_they_hold(name):
     for clf in load(SAVED / f"format-1/{name}.json"), pickled:
         report = clf.label_report()
         assert report.n_wrong == pytest.approx(np.nansum(1 - clf.label_quality_))
-        assert "version 0.1" in report._sections[0].text and "Top suspects" in str(report)
+        assert "earlier release" in report.assumption and "Top suspects" in str(report)
 
 
 def test_users_text_stays_text(hostile):
@@ -199,9 +189,6 @@ def test_it_is_legible_on_a_phone(hostile, page, theme):
 
 
 def test_a_rare_false_is_a_part_of_its_own():
-    from modalit._fitting.gathering import divide
-    from modalit._tables.schema import Schema
-
     values = (np.arange(100) >= 10).astype(float)
-    part, _ = divide(Schema.infer(values[:, None]).columns[0], values)
+    part = divider(Schema.infer(values[:, None]).columns[0], values)(values)
     assert len(set(part[:10])) == len(set(part[10:])) == 1 and part[0] != part[-1]

@@ -1,0 +1,221 @@
+"""`modalit.audit` as its user meets it: any model, a review, and figures that agree."""
+
+import io
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from bs4 import BeautifulSoup
+from scipy.sparse import csr_array
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+import modalit
+from modalit import ModaBoostClassifier
+from modalit._audit.priors import even
+from tests.test_noise_model import audit, blobs, flipped, right
+
+NAMES = np.array(["ant", "bee", "cat"])
+ROWS, CODES, ETA, RNG = blobs(3, 900)
+KEYS = pd.Index([f"r{i}" for i in range(900)], name="key")
+X, TRUE = pd.DataFrame(ROWS, KEYS, list("abc")), pd.Series(NAMES[CODES], KEYS)
+Y = pd.Series(NAMES[flipped(CODES, even(0.15, 3), RNG)], KEYS)
+VOTES = pd.DataFrame({r: NAMES[flipped(CODES, even(r, 3), RNG)] for r in (0.1, 0.2, 0.4)}, KEYS)
+PROBA = cross_val_predict(LogisticRegression(), X, Y, method="predict_proba")
+N_WRONG = (Y != TRUE).sum()
+
+
+def answered(found, n, truth=TRUE, seed=0):
+    sheet = found.review(n, random_state=seed)
+    return sheet.assign(answer=pd.Series(truth)[sheet.index])
+
+
+@pytest.mark.parametrize(
+    "how",
+    [{}, {"proba": PROBA}, {"model": LogisticRegression()}, {"model": LinearSVC()}],
+    ids=["default", "proba", "model", "decision_function"],
+)
+def test_any_model_finds_the_wrong_labels(how):
+    found = audit(X, Y, **how)
+    assert right(found, TRUE) > 0.97 and found.n_wrong == pytest.approx(N_WRONG, rel=0.15)
+    assert found.posterior.index.equals(KEYS) and list(found.posterior) == list(NAMES)
+    assert (Y != TRUE)[found.suspects().index].mean() > 0.9
+
+
+def test_the_classifier_reports_the_same_audit():
+    ours = ModaBoostClassifier(random_state=0, n_jobs=1).fit(X, Y).label_report()
+    assert type(ours) is modalit.Audit and ours.posterior.equals(audit(X, Y).posterior)
+
+
+@pytest.mark.parametrize(
+    "dress",
+    [
+        lambda p: pd.DataFrame(p, KEYS, NAMES)[["cat", "ant", "bee"]],
+        lambda p: pd.DataFrame(p, columns=NAMES).assign(dog=0.0),
+        lambda p: pl.DataFrame(p[:, ::-1], list(NAMES[::-1])),
+        lambda p: pd.DataFrame(p),
+        lambda p: p.tolist(),
+    ],
+)
+def test_probabilities_are_matched_to_the_classes_by_name(dress):
+    expected = audit(None, Y, proba=PROBA).posterior
+    np.testing.assert_allclose(audit(None, Y, proba=dress(PROBA)).posterior, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("how", "message"),
+    [
+        ({"proba": PROBA[:-1]}, r"shape \(900, 3\), and has \(899, 3\)"),
+        ({"proba": PROBA[:, 0]}, "a column for each class"),
+        ({"proba": PROBA[:, :2]}, "2 columns, and y has the 3 classes"),
+        ({"proba": 0.9 * PROBA}, "does not sum to 1.*Divide"),
+        ({"proba": np.log(PROBA)}, "negative.*softmax"),
+        ({"proba": np.where(CODES[:, None] == 1, np.nan, PROBA)}, "is missing in"),
+        ({"proba": pd.DataFrame(PROBA, columns=list("xyz"))}, "'x', 'y', 'z', and y has"),
+        ({"proba": pd.DataFrame(PROBA, KEYS[::-1], NAMES)}, "another order"),
+        ({"proba": PROBA, "model": LogisticRegression()}, "not both"),
+        ({"model": LinearRegression()}, "predict_proba or decision_function"),
+        ({"model": "forest"}, "scikit-learn classifier"),
+    ],
+)
+def test_bad_probabilities_and_models_are_named(how, message):
+    with pytest.raises(ValueError, match=message):
+        audit(X, Y, **how)
+
+
+def test_one_label_a_row_needs_something_to_be_judged_by():
+    with pytest.raises(ValueError, match="nothing to judge"):
+        audit(None, Y)
+
+
+def test_raw_text_goes_through_a_pipeline_and_a_review():
+    rng = np.random.default_rng(0)
+    words = rng.integers(20, size=(900, 8)) + 12 * CODES[:, None]
+    texts = [" ".join(f"word{k}" for k in row) for row in words]
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression())
+    first = audit(texts, Y, model=model)
+    second = audit(texts, Y, model=model, verified=answered(first, 150))
+    assert right(first, TRUE) > 0.95 and right(second, TRUE) > 0.95 and second.certified
+
+
+def test_a_sparse_table_and_repeated_wrong_rows():
+    rows = np.append(np.arange(900), np.repeat(np.flatnonzero(Y != TRUE)[:40], 3))
+    found = audit(csr_array(ROWS[rows]), Y.to_numpy()[rows], model=KNeighborsClassifier(7))
+    assert np.mean(found.consensus.label[900:] == TRUE.to_numpy()[rows[900:]]) > 0.85
+
+
+@pytest.mark.parametrize("n_reviewed", [0, 150])
+@pytest.mark.parametrize(("y", "labels"), [(Y, "single"), (VOTES, "votes")])
+def test_the_figures_agree_with_each_other(y, labels, n_reviewed):
+    found = audit(None, y, proba=PROBA, labels=labels)
+    if n_reviewed:
+        found = audit(None, y, proba=PROBA, labels=labels, verified=answered(found, n_reviewed))
+    confusion, sources = found.confusion.to_numpy(), found.sources
+    assert confusion.sum() - np.trace(confusion) == pytest.approx(found.n_wrong)
+    assert (sources.labels * (1 - sources.accuracy)).sum() == pytest.approx(found.n_wrong)
+    np.testing.assert_allclose(confusion.sum(axis=0), np.unique(y, return_counts=True)[1])
+    assert (sources.low <= sources.accuracy).all() and (sources.accuracy <= sources.high).all()
+    assert (found._totals.sources.slips[2] <= sources.labels * (1 - sources.accuracy)).all()
+    assert found.interval[0] <= found.n_wrong <= found.interval[1]
+
+
+def test_votes_that_contradict_each_other_prove_a_bound():
+    most = VOTES.apply(lambda row: row.value_counts().max(), axis=1)
+    least = np.where(VOTES.nunique(axis=1) == 3, 1, 0)
+    assert audit(None, VOTES, labels="votes").interval == ((3 - most).sum(), (3 - least).sum())
+
+
+def test_the_bounds_hold_where_the_model_has_learnt_the_mistakes():
+    y = pd.Series(np.where(X.a > 4, "bee", TRUE), KEYS)  # a rule that errs in one place
+    proba = np.eye(3)[np.searchsorted(NAMES, y)] * 0.97 + 0.01
+    first, wrong, holds = audit(None, y, proba=proba), (y != TRUE).sum(), []
+    assert first.n_wrong < wrong / 10
+    for seed in range(30):
+        found = audit(None, y, proba=proba, verified=answered(first, 150, seed=seed))
+        (low, high), accuracy = found.interval, found.accuracy(y)
+        holds.append([low <= wrong <= high, accuracy.low <= 1 - wrong / 900 <= accuracy.high])
+        assert found.certified and found.assumption is None and high - low < 120
+    assert np.mean(holds, axis=0).min() >= 0.8
+
+
+def test_the_answers_teach_the_audit_and_the_classifier():
+    y = pd.Series(np.where(X.a > 4, "bee", TRUE), KEYS)
+    clf = ModaBoostClassifier(random_state=0, n_jobs=1)
+    assert clf.fit(X, y).score(X, TRUE) < 0.91
+    clf.fit(X, y, verified=answered(clf.label_report(), 200))
+    assert clf.score(X, TRUE) > 0.97 and right(clf.label_report(), TRUE) > 0.98
+
+
+def test_a_second_sheet_narrows_the_bounds_and_every_row_makes_them_exact():
+    found, sheets, widths = audit(None, Y, proba=PROBA), [], []
+    for n in 100, 300, 900:
+        text = answered(found, n).join(X).sort_values("a").to_csv()
+        sheets.append(pd.read_csv(io.StringIO(text), index_col=0))
+        found = audit(None, Y, proba=PROBA, verified=pd.concat(sheets))
+        widths.append(np.ptp(found.interval))
+    assert widths[0] > widths[1] > 0 and found.interval == (N_WRONG, N_WRONG)
+    np.testing.assert_allclose(found.confusion, pd.crosstab(TRUE, Y), atol=1e-9)
+    assert found.accuracy(Y) == pytest.approx([1 - N_WRONG / 900] * 3) and "exactly" in str(found)
+
+
+def test_the_top_suspects_count_only_for_themselves():
+    top = audit(None, Y, proba=PROBA).suspects(top=60).index
+    found, known = audit(None, Y, proba=PROBA, verified=TRUE[top]), (Y != TRUE)[top].sum()
+    assert not found.certified and found.interval == (known, known + 840)
+    assert found.n_wrong == pytest.approx(N_WRONG, rel=0.15)
+
+
+@pytest.mark.filterwarnings("ignore:verified names")
+@pytest.mark.parametrize("n", [30, 200])
+def test_an_answer_may_name_a_class_that_no_label_used(n, tmp_path):
+    y, clf = TRUE.replace("ant", "bee"), ModaBoostClassifier(random_state=0, n_jobs=1)
+    sheet = answered(clf.fit(X, y).label_report(), n)
+    clf.fit(X, y, verified=sheet).save(tmp_path / "model.json", audit=True)
+    found = modalit.load(tmp_path / "model.json").label_report()
+    assert list(clf.classes_) == list(NAMES) and (n == 30 or clf.score(X, TRUE) > 0.95)
+    assert found.interval[0] <= (TRUE == "ant").sum() <= found.interval[1]
+    both = pd.concat([sheet, answered(found, 50)])
+    assert audit(X, y, model=LogisticRegression(), verified=both).certified
+
+
+@pytest.mark.parametrize("labels", ["soft", "candidates"])
+def test_labels_without_votes_can_be_reviewed(labels):
+    marks = pd.get_dummies(Y) | pd.get_dummies(VOTES[0.1])
+    y = marks.div(marks.sum(axis=1), axis=0) if labels == "soft" else marks
+    clf = ModaBoostClassifier("linear", labels=labels, random_state=0).fit(X, y)
+    clf.fit(X, y, verified=answered(clf.label_report(), 150))
+    assert clf.label_report().certified and clf.score(X, TRUE) > 0.97
+
+
+def test_a_sheet_from_another_table_is_refused():
+    with pytest.raises(ValueError, match="another table"):
+        audit(None, TRUE, proba=PROBA, verified=answered(audit(None, Y, proba=PROBA), 20))
+
+
+def test_accuracy_names_what_it_cannot_certify():
+    found = audit(None, Y, proba=PROBA, verified=answered(audit(None, Y, proba=PROBA), 200))
+    with pytest.warns(UserWarning, match="fitted to those answers"):
+        found.accuracy(found.consensus.label)
+    for bad, message in [(CODES, "by its name"), (Y[::-1], "another order"), (Y[1:], "899")]:
+        with pytest.raises(ValueError, match=message):
+            found.accuracy(bad)
+
+
+def test_the_report_is_one_page_and_survives_a_pickle(tmp_path):
+    found = audit(None, Y, proba=PROBA, verified=answered(audit(None, Y, proba=PROBA), 100))
+    page = found.to_html(tmp_path / "report.html")
+    assert (tmp_path / "report.html").read_text("utf-8") == page
+    text = BeautifulSoup(page, "html.parser").text
+    assert "Certified" in text and "more rows would halve" in text and "http" not in page
+    assert pickle.loads(pickle.dumps(found)).to_html() == page
+
+
+def test_the_count_hardly_moves_with_the_seed():
+    counts = [modalit.audit(X, Y, random_state=seed, n_jobs=1).n_wrong for seed in range(3)]
+    assert np.ptp(counts) < 0.1 * N_WRONG
