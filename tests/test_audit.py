@@ -9,10 +9,10 @@ import polars as pl
 import pytest
 from bs4 import BeautifulSoup
 from scipy.sparse import csr_array
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import cross_val_predict
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
@@ -106,8 +106,18 @@ def test_raw_text_goes_through_a_pipeline_and_a_review():
 
 def test_a_sparse_table_and_repeated_wrong_rows():
     rows = np.append(np.arange(900), np.repeat(np.flatnonzero(Y != TRUE)[:40], 3))
-    found = audit(csr_array(ROWS[rows]), Y.to_numpy()[rows], model=KNeighborsClassifier(7))
-    assert np.mean(found.consensus.label[900:] == TRUE.to_numpy()[rows[900:]]) > 0.85
+    table, y, model = (
+        csr_array(ROWS[rows]),
+        Y.to_numpy()[rows],
+        ExtraTreesClassifier(30, random_state=0),
+    )
+    together, apart = (
+        np.mean(
+            audit(table, y, model=model, cv=cv).consensus.label[900:] == TRUE.to_numpy()[rows[900:]]
+        )
+        for cv in (None, KFold(shuffle=True, random_state=0))
+    )
+    assert together > 0.8 and apart < 0.2
 
 
 @pytest.mark.parametrize("n_reviewed", [0, 150])

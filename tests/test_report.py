@@ -139,7 +139,8 @@ def test_labels_without_flips(labels):
     y = np.eye(2)[true]
     y[draw < 0.3] = 0.5 if labels == "soft" else 1
     report = fit(X, y, noise=None, labels=labels).label_report()
-    assert report.interval == (0, 400) and "soft labels and candidates" in report.assumption
+    assert report.interval == (0, 400 if labels == "soft" else (draw >= 0.3).sum())
+    assert "soft labels and candidates" in report.assumption
     assert 0 <= report.n_wrong <= (draw < 0.3).sum()
 
 

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 import numpy as np
+from scipy.special import betaincinv
 
 from modalit._audit.layout import Bar, Section, brief
 
@@ -76,11 +77,12 @@ def confusions(audit: Any, names: list[str]) -> Section:
 
 
 def worst_sources(audit: Any, names: list[str]) -> Section:
-    """Less two standard errors, or the worst of many would be those with few labels."""
+    """By a lower confidence bound, or the worst of many would be those with few labels."""
     sources, rows = audit._totals.sources, []
     (wrong, most, least), active = 1 - sources.accuracy, np.count_nonzero(sources.labels)
     rated = np.flatnonzero(np.isfinite(wrong)) if active > 1 else np.zeros(0, int)
-    surely = wrong[rated] - np.sqrt(1 / sources.labels[rated])
+    cast, missed = sources.labels[rated], (wrong * sources.labels)[rated]
+    surely = betaincinv(missed + 0.5, cast - missed + 1, 0.05 / max(active, 1))
     for s in rated[np.argsort(-surely, kind="stable")[:SHOWN]]:
         i, j, times = (0, 0, 0) if sources.slips is None else sources.slips[:, s]
         habit = f"{names[i]} as {names[j]} (×{times:,})" if times else ""
@@ -88,8 +90,8 @@ def worst_sources(audit: Any, names: list[str]) -> Section:
         rows.append((brief(sources.names[s]), habit, int(sources.labels[s]), share))
     text = ""
     if rows:
-        text = f"The median source gets {Bar(float(np.median(wrong[rated])))} wrong. Those surest "
-        text += "to be bad come first. "
+        text = f"Together they get {Bar(missed.sum() / cast.sum())} wrong. Those surest to be bad "
+        text += "come first. "
     if active > max(len(rated), 1):
         text += f"{active - len(rated):,} of {active:,} sources cannot be judged without a review."
     return Section("Worst sources", text, ("source", "commonest slip", "labels", "wrong"), rows)

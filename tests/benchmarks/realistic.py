@@ -12,10 +12,10 @@ import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import average_precision_score
-from sklearn.model_selection import GroupKFold
+from sklearn.model_selection import GroupKFold, cross_val_predict
 from threadpoolctl import threadpool_limits
 
-from modalit import ModaBoostClassifier
+from modalit import ModaBoostClassifier, audit
 from tests.benchmarks import peers
 from tests.benchmarks.keel import TUNING, make_task, read_table
 
@@ -85,10 +85,8 @@ def hidden_positives(task, rng):
     for rate in (0.5, 0.7):
         y = flip(task.y_clean, rate * task.y_clean, rng)
         clf = fit(task.X_train, y, (0, "estimate"))
-        low, high = (end[1, 0] for end in clf.noise_interval_)
         figures |= {
             f"rate at {rate}": clf.noise_matrix_[1, 0],
-            f"covered at {rate}": low <= rate <= high,
             f"error at {rate}": error(clf, task),
         }
     return figures
@@ -108,7 +106,6 @@ def dawid_skene(votes):
 
 def annotators(task, rng):
     from cleanlab.multiannotator import get_label_quality_multiannotator
-    from sklearn.model_selection import cross_val_predict
 
     m, clean = len(task.y_clean), task.y_clean
     answers = clean[:, None] ^ (rng.random((m, 10)) < np.append(np.linspace(0.05, 0.45, 9), 0.5))
@@ -134,7 +131,7 @@ def annotators(task, rng):
     }
 
 
-def review(task, rng):
+def top_suspects(task, rng):
     rates, clean = np.array([0.1, 0.3]), task.y_clean
     y, batch = flip(clean, rates[clean], rng), len(clean) // 50
     first = clf = fit(task.X_train, y, "estimate")
@@ -144,22 +141,24 @@ def review(task, rng):
         relisted += np.isfinite(verified[rows]).sum()
         verified[rows] = clean[rows]
         clf = fit(task.X_train, y, verified=verified)
-    low, high = (end[[0, 1], [1, 0]] for end in first.noise_interval_)
     return {
         "rate error, first": np.abs(1 - np.diag(first.noise_matrix_) - rates).mean(),
         "rate error, last": np.abs(1 - np.diag(clf.noise_matrix_) - rates).mean(),
-        "covered, first": np.mean((low <= rates) & (rates <= high)),
         "found": (y != clean)[np.isfinite(verified)].sum(),
         "found, first list": (y != clean)[first.suspect_labels(top=5 * batch).index].sum(),
         "listed again": relisted,
     }
 
 
-def hard_rows(task, rng):
+def flip_hard_rows(task, rng):
     """The chance of a flip falls linearly from 40% to 0 with the rank of a forest's certainty."""
     judge = RandomForestClassifier(min_samples_leaf=3, oob_score=True, random_state=1)
     p = judge.fit(pd.get_dummies(task.X_train), task.y_clean).oob_decision_function_[:, 1]
-    y = flip(task.y_clean, 0.4 * pd.Series(-np.abs(p - 0.5)).rank(pct=True).to_numpy(), rng)
+    return flip(task.y_clean, 0.4 * pd.Series(-np.abs(p - 0.5)).rank(pct=True).to_numpy(), rng)
+
+
+def hard_rows(task, rng):
+    y = flip_hard_rows(task, rng)
     ours = fit(task.X_train, y).label_quality_
     theirs = peers.cleanlab(replace(task, y_seen=y), 1)["quality"]
     return {
@@ -168,7 +167,32 @@ def hard_rows(task, rng):
     }
 
 
-CASES = [bad_site, patients, hidden_positives, annotators, review, hard_rows]
+def review(task, rng):
+    """Hard rows are flipped, which the noise model does not allow for. The truth answers."""
+    import lightgbm as lgb
+
+    X, clean, y = task.X_train, task.y_clean, flip_hard_rows(task, rng)
+    first, wrong, n = fit(X, y), (y != clean).sum(), min(200, len(y) // 3)
+    found, bounds, forest = first.label_report(), [], RandomForestClassifier(random_state=0)
+    proba = cross_val_predict(forest, pd.get_dummies(X), y, method="predict_proba")
+    for seed in range(20):
+        sheet = found.review(n, random_state=seed)
+        sheet["answer"] = clean[sheet.index]
+        bounds.append(audit(None, y, proba=proba, verified=sheet).interval)
+    (low, high), corrected = np.transpose(bounds), np.where(X.index.isin(sheet.index), clean, y)
+    at_random = 2 * 1.645 * len(y) * np.std(y != clean) * np.sqrt(1 / n - 1 / len(y))
+    return {
+        "wrong": wrong,
+        "estimate, no review": found.n_wrong,
+        "bounds hold": np.mean((low <= wrong) & (wrong <= high)),
+        "width": np.mean(high - low) / at_random,
+        "error, no review": error(first, task),
+        "error": error(fit(X, y, verified=sheet), task),
+        "error, LightGBM": error(lgb.LGBMClassifier(n_jobs=1, verbose=-1).fit(X, corrected), task),
+    }
+
+
+CASES = [bad_site, patients, hidden_positives, annotators, top_suspects, hard_rows, review]
 
 
 def run_case(case, table, seed, most_rows):
