@@ -1,5 +1,6 @@
 # conda env create --file environment.yml && conda activate modalit
-# A test keeps this list in step with pyproject.toml.
+# A test keeps this list in step with pyproject.toml. make adds pyexplainer's tables, since this
+# file cannot install a package without its requirements.
 name: modalit
 channels:
   - conda-forge

@@ -68,7 +68,10 @@ def returned():
 
 
 def surface():
-    lines = [name + arguments(thing) for name, thing in public_objects().items()]
+    lines = [
+        name + ("" if thing is modalit.Audit else arguments(thing))  # nobody constructs an Audit
+        for name, thing in public_objects().items()
+    ]
     for name, thing in public_objects().items():
         lines += [*members(name, thing), *attributes(name, thing)] if inspect.isclass(thing) else []
     return sorted({*lines, *returned()})
@@ -76,6 +79,24 @@ def surface():
 
 def test_the_public_surface_is_pinned():
     assert surface() == Path(__file__).with_name("public_api.txt").read_text().splitlines()
+
+
+def documented():
+    """Each public function and class, and the members that the surface lists."""
+    entries = RETURNED.finditer(PAGE.read_text("utf-8"))
+    owners = public_objects() | {entry[2]: pkgutil.resolve_name(entry[1]) for entry in entries}
+    yield from owners.items()
+    for line in surface():
+        owner, _, name = line.partition("(")[0].rpartition(".")
+        member = getattr(owners.get(owner), name, None)
+        if inspect.isroutine(member) or isinstance(member, property):
+            yield line, member
+
+
+def test_everything_public_has_a_docstring():
+    """A dataclass without one is given its signature, which does not count."""
+    texts = {name: inspect.getdoc(thing) or "" for name, thing in documented()}
+    assert [name for name, text in texts.items() if re.match(r"$|\w+\(\w*[:,)]", text)] == []
 
 
 def test_the_version_is_the_distribution_s():

@@ -39,7 +39,7 @@ BLOCKS = [
     "Half\n: One of two.",
     CITING,
     "```{bibliography}\n:all:\n```",
-    "It needs `pip install halves==2.0`.",
+    "It needs `pip install halves==2.0 --no-deps`.",
     "## Wide things",
     f"Inline, ${SUM}$.",
     f"$$\na = {SUM} = b\n$$ (chain)",
@@ -167,7 +167,8 @@ def test_the_download_buttons_save_a_file_from_disk(small_site, page, kind):
 def test_the_notebook_says_in_plain_markdown_what_the_page_says(small_site):
     notebook = nbformat.read(small_site.parents[1] / "_sources/book/index.ipynb", 4)
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    assert notebook.cells[0].source.endswith("also needs `pip install halves==2.0`.")
+    assert notebook.cells[0].source.endswith("also needs `pip install halves==2.0 --no-deps`.")
+    assert notebook.cells[1].source.endswith('}"\n%pip install --quiet halves==2.0 --no-deps')
     assert "The share is 50%, by Lemma 4." in prose
     assert CITED in prose and "observer error-rates" in notebook.cells[-1].source
     assert "**Theorem 1 (Halves)**\n\nIt is 0.5 by (1), *page 2* and more (see *Page 3*)." in prose

@@ -16,7 +16,8 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from book._tools.chapters import ROOT
+from book._tools.chapters import ROOT, chapters, read
+from book._tools.downloads import other_installs
 from book._tools.wheel import RELEASE, write_wheel
 from tests.tools import run
 
@@ -59,6 +60,20 @@ def test_constraints_pin_every_requirement_without_a_url():
 
 def test_every_dependency_has_the_floor_that_test_lowest_reads():
     assert all(re.fullmatch(r"[\w-]+>=[\d.]+", line) for line in PROJECT["dependencies"])
+
+
+@pytest.mark.parametrize(
+    "words", ["book", "test", "lab", "peers", "test-lowest", "book VENV=conda", "test VENV=conda"]
+)
+def test_make_installs_what_the_chapters_tell_their_readers_to(words, tmp_path):
+    for name in ("Makefile", "constraints.txt", "pyproject.toml", "_config.yml", "_toc.yml"):
+        shutil.copy(ROOT / name, tmp_path)
+    plan = succeed(tmp_path, "make", "--dry-run", "CONDA_DEFAULT_ENV=", *words.split())
+    installs = [set(line.split()) for line in plan.splitlines() if "pip install" in line]
+    declared = {word for r in parse(EXTRAS["dev"]) for word in (r.name, str(r))}
+    asked = [set(each.split()) for page in chapters() for each in other_installs(read(page))]
+    missing = [each for each in asked if not any(each <= got for got in [declared, *installs])]
+    assert asked and missing == []
 
 
 def succeed(folder, *command):

@@ -38,11 +38,11 @@ for name, text in json.loads(zlib.decompress(base64.b64decode(packed))).items():
         (folder / name).write_text(text, encoding="utf-8")"""
 
 
-def other_packages(notebook: NotebookNode) -> list[str]:
-    """What a chapter's prose tells its reader to `pip install`."""
+def other_installs(notebook: NotebookNode) -> list[str]:
+    """The arguments of each `pip install` that a chapter's prose asks for."""
     prose = " ".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     commands = re.findall(r"`pip\s+install\s+(\w[\w\s=.-]*)`", prose)
-    return sorted({name for command in commands for name in command.split()} - {"modalit"})
+    return sorted({" ".join(command.split()) for command in commands} - {"modalit"})
 
 
 def standalone_notebook(plain: Plain) -> NotebookNode:
@@ -63,8 +63,9 @@ def standalone_notebook(plain: Plain) -> NotebookNode:
         packed = base64.b64encode(zlib.compress(json.dumps(files).encode())).decode()
         source = UNPACK.format(packed=packed, folder=RESULTS)
         notebook.cells.insert(0, new_code_cell(source, metadata=FOLDED))
-    others = " ".join(other_packages(notebook))
-    also = f"\n> This chapter also needs `pip install {others}`." if others else ""
-    install = INSTALL.format(wheel=WHEEL, others=f" {others}".rstrip())
+    others = other_installs(notebook)
+    also = "".join(f"\n> This chapter also needs `pip install {each}`." for each in others)
+    lines = "".join(f"\n%pip install --quiet {each}" for each in others)
+    install = INSTALL.format(wheel=WHEEL, others=lines)
     notebook.cells[:0] = new_markdown_cell(ABOUT + also), new_code_cell(install)
     return notebook

@@ -1,6 +1,6 @@
 """A random sample of the rows, checked by a person, and the totals that it certifies.
 
-From the chapter book/labels/review.md (fingerprint 39327714).
+From the chapter book/labels/review.md (fingerprint 441f3d08).
 """
 
 from dataclasses import dataclass
@@ -152,9 +152,9 @@ def shares(sample: Sample, part: Tally, whole: Tally) -> list[Floats]:
 class Estimate(NamedTuple):
     """A figure and its bounds: numbers for one total, and arrays for many."""
 
-    estimate: Any
-    low: Any
-    high: Any
+    estimate: Any  #: the figure
+    low: Any  #: its lower bound
+    high: Any  #: its upper bound
 
 
 class Review(Sample):

@@ -1,20 +1,22 @@
-"""Wrong edits to the two jobs that open the book."""
+"""Wrong edits to the two jobs that open the book, and to the guide."""
 
 from tests.mutations.harness import Edit, each_edit
 
 # fmt: off
 EDITS = {
     "start/nhanes": [
-        Edit("every case counts as hidden", "hidden = truth != answer", 'hidden = truth == "yes"',
-             "the interval holds the true count"),
-        Edit("the list is upside down", "1 - clf.label_quality_", "clf.label_quality_",
-             "the list finds over twice as many as chance"),
+        Edit("every case counts as hidden", "truth[X.index] != y", 'truth[X.index] == "yes"',
+             "the bounds hold"),
+        Edit("the list is upside down", "suspects(top=200)", "suspects(top=len(y)).tail(200)",
+             "19 random lists in 20 find fewer"),
     ],
-    "start/votes": [
-        Edit("the tables are transposed", "clf.source_matrices_ * (1",
-             "clf.source_matrices_.swapaxes(1, 2) * (1", "and so are both habits"),
-        Edit("the majority stands in for the posterior", "best = chances.idxmax(axis=1)",
-             "best = votes.mode(axis=1)[0].fillna(0)", "under a third of the majority's mistakes"),
+    "start/activemq": [
+        Edit("the reviewer repeats the heuristic", "answer=truth[each.index]",
+             "answer=y[each.index]", "the bounds hold"),
+    ],
+    "guide/annotators": [
+        Edit("the table of rates is transposed", '"C"), 9, 4]', '"C"), 4, 9]',
+             "near the rate that we simulated"),
     ],
 }
 

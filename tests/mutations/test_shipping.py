@@ -9,7 +9,9 @@ EDITS = {
         Edit("the points stay on [-1, 1]", "(points[:, None] + 1) / 2", "points[:, None]"),
         Edit("one order stands for all", "list(permutations(range(len(x))))", "[range(len(x))]"),
         Edit(
-            "a gap is sent as zero", '"receipts"]]\n    texts', '"receipts"]].fillna(0)\n    texts'
+            "a missing value is sent as zero",
+            '"receipts"]]\n    texts',
+            '"receipts"]].fillna(0)\n    texts',
         ),
     ],
 }
