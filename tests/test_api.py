@@ -82,11 +82,14 @@ def test_the_public_surface_is_pinned():
 
 
 def documented():
-    """Each public function and class, and the members that the surface lists."""
+    """Each public function and class, and each member that its class does not describe."""
     entries = RETURNED.finditer(PAGE.read_text("utf-8"))
     owners = public_objects() | {entry[2]: pkgutil.resolve_name(entry[1]) for entry in entries}
     yield from owners.items()
-    for line in surface():
+    described = {
+        each for pair in owners.items() if inspect.isclass(pair[1]) for each in attributes(*pair)
+    }
+    for line in sorted({*surface()} - described):
         owner, _, name = line.partition("(")[0].rpartition(".")
         member = getattr(owners.get(owner), name, None)
         if inspect.isroutine(member) or isinstance(member, property):
@@ -96,7 +99,8 @@ def documented():
 def test_everything_public_has_a_docstring():
     """A dataclass without one is given its signature, which does not count."""
     texts = {name: inspect.getdoc(thing) or "" for name, thing in documented()}
-    assert [name for name, text in texts.items() if re.match(r"$|\w+\(\w*[:,)]", text)] == []
+    signed = [name for name, text in texts.items() if text.startswith(f"{name.split('.')[-1]}(")]
+    assert [name for name, text in texts.items() if not text] + signed == []
 
 
 def test_the_version_is_the_distribution_s():
