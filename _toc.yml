@@ -42,6 +42,7 @@ parts:
       - file: book/labels/likelihood
       - file: book/labels/noise
       - file: book/labels/review
+      - file: book/labels/sources
       - file: book/practice/stopping
       - file: book/practice/classifier
       - file: book/practice/blend

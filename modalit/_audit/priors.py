@@ -1,4 +1,7 @@
-"""The prior on the flips: one rate for everybody, and then a matrix for each source."""
+"""The prior on the flips: one rate for everybody, and then a matrix for each source.
+
+From the chapter book/labels/sources.md (fingerprint 510d85c5).
+"""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,4 +1,7 @@
-"""Let the answers of a review teach a second model of the true class."""
+"""Let the answers of a review teach a second model of the true class.
+
+From the chapter book/labels/sources.md (fingerprint 2c5bb59b).
+"""
 
 from collections.abc import Callable
 

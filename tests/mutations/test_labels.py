@@ -108,6 +108,75 @@ EDITS = {
             "ranks alone accuse clean, ordered classes",
         ),
     ],
+    "labels/sources": [
+        Edit(
+            "two slips disagree",
+            "(r * s + (1 - r) * (1 - s)) -",
+            "(1 - r) * (1 - s) -",
+            "agreement alone gives each rate",
+        ),
+        Edit(
+            "the given rates take nothing",
+            "sp.log(r - f - g)",
+            "sp.log(1 - f - g)",
+            "the shares of the counts are stationary",
+        ),
+        Edit(
+            "unused labels leave the denominator",
+            "+ total + 1e-300",
+            "+ total - unused + 1e-300",
+            "the pairs give the flips of the full matrices",
+        ),
+        Edit(
+            "unused labels leave the prior",
+            " + xlogy(unused, unused / whole).sum()",
+            "",
+            "and their log prior",
+        ),
+        Edit(
+            "the crowd is rated on other rows",
+            'audit(None, crowd, labels="votes")',
+            'audit(None, crowd.apply(rng.permutation), labels="votes")',
+            "the busy are rated",
+        ),
+        Edit(
+            "the majority is the consensus",
+            "[0], found.consensus.label,",
+            "[0], crowd.mode(axis=1)[0],",
+            "weighing the votes beats counting them",
+        ),
+        Edit("there are no copies", "[0, 0, 0, 1, 2]", "[0, 0, 1, 1, 2]", "three copies share"),
+        Edit(
+            "a rule ignores its class's share",
+            " * share / np.maximum(1 - share, 1e-9)",
+            " + 0 * share",
+            "a rule alone has that precision",
+        ),
+        Edit("the last rule is sound", "[0.01] * 6 + [0.5]", "[0.01] * 7", "the random rule"),
+        Edit("the coins know a little", "([0.5] * 10) for", "([0.65] * 10) for", "ten coins"),
+        Edit(
+            "the search has no guard",
+            "= false_alarms(CHANCE),",
+            "= false_alarms(1),",
+            "even flips almost never give a segment",
+        ),
+        Edit("no site is worse", "== 3, 0.4, 0.03", "== 3, 0.03, 0.03", "the bad site is named"),
+        Edit(
+            "the second model is not heard",
+            "np.log(second + 1e-3) - np",
+            "0 * second - np",
+            "a good second model halves the score",
+        ),
+        Edit(
+            "weights may be negative", "[(0, None)]", "[(None, None)]", "a bad one changes little"
+        ),
+        Edit(
+            "the answers certify themselves",
+            "[1 - label], first.posterior",
+            "[1 - label], taught.posterior",
+            "the count and its bounds ignore the second model",
+        ),
+    ],
 }
 
 test_a_wrong_edit_trips_a_check = each_edit(EDITS)
