@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from modalit import load
+from modalit import ModaBoostClassifier, load
 from modalit._storage.kinds import KINDS
-from tests.saved_models.write import cases, fitted_classifier, new_rows
+from tests.saved_models.write import cases, fitted_classifier, new_rows, table
 
 ODD = [True, -1, 0, 1, 255, 2**40, 0.5, -1e308, "", "text", [], [None], [[0]], {}]
 ODD += [{"kind": "float", "parts": [text]} for text in ("nan", "inf")]
@@ -92,19 +92,40 @@ def use(clf, rows):
         report = clf.label_report()
         assert repr(report) and report._repr_html_()
         assert len(clf.suspect_labels(top=3)) <= 3
+        k, consensus = len(clf.classes_), report.consensus
+        assert clf.label_posterior_.shape == report.posterior.shape == (len(consensus), k)
+        assert clf.source_matrices_.shape == (len(report.sources), k, k)
+        for square in report.confusion, *report.noise_interval, *clf.noise_interval_:
+            assert square.shape == (k, k)
+        assert report.segments.shape[1] == 6
+        assert len(report.accuracy(np.resize(clf.classes_, len(consensus)))) == 3
+        try:
+            assert len(report.review(2, random_state=0)) <= 2
+        except ValueError as error:
+            assert "earlier release" in str(error) or "reviewed already" in str(error)
+
+
+def reviewed():
+    """A fit whose audit holds a random review, and a row picked by hand."""
+    X, (_, votes) = table(60)[0], cases()["votes"]
+    clf = ModaBoostClassifier("linear", labels="votes", n_rounds=5, random_state=0)
+    picked = votes["second"][:1].to_frame("answer")
+    sheet = clf.fit(X, votes, verified=picked).label_report().review(20, random_state=0)
+    return clf.fit(X, votes, verified=pd.concat([picked, sheet.assign(answer=votes["second"])]))
 
 
 def test_a_file_with_one_field_edited_is_refused_or_still_works(tmp_path):
     path, rng, done, faults, refused = tmp_path / "model.json", random.Random(0), set(), [], 0
     documents = {}
-    for name in cases():
-        fitted_classifier(name).save(path, audit=True)
+    for name, clf in {"reviewed": reviewed(), **{n: fitted_classifier(n) for n in cases()}}.items():
+        clf.save(path, audit=True)
         documents[name] = json.loads(path.read_text())
     for name, document in sorted(documents.items(), key=lambda item: len(str(item[1]))):
         rows, is_joint = new_rows(name), name.startswith("joint")
         for kind, fields, field in list(fields_of(document)):
-            # Each field once: again where it is absent elsewhere, or has a value for each class.
-            key = kind, field, fields[field] is None, is_joint and kind.endswith("model")
+            # Each field once: again where it is absent or empty elsewhere, or is for each class.
+            is_empty = fields[field] in (None, []) or "'data': []" in str(fields[field])[:99]
+            key = kind, field, is_empty, is_joint and kind.endswith("model")
             if key in done:
                 continue
             done.add(key)

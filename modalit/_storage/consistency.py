@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from modalit._audit.result import Audit
+from modalit._audit.review import Review
+from modalit._base.fields import check_array
 from modalit._base.types import Matrix
 from modalit._boosting.certificate import Certificate, Certificates
 from modalit._boosting.model import Model
@@ -56,10 +58,8 @@ def check_prototypes(prototypes: Matrix, design: Design) -> None:
     require(may_be_missing[gaps].all(), "a prototype is missing a value that no training row was")
     numbers = (design.level == NUMBER) & (design.factor > 0)
     values = prototypes[:, design.source[numbers]]
-    outside = np.isfinite(values) & (
-        (values < design.low[numbers]) | (values > design.high[numbers])
-    )
-    require(not outside.any(), "a prototype lies outside the range of the training rows")
+    outside = values[(values < design.low[numbers]) | (values > design.high[numbers])]
+    require(np.isinf(outside).all(), "a prototype lies outside the range of the training rows")
 
 
 def check_model(model: Model, certificate: Any, class_names: tuple[str, ...]) -> None:
@@ -95,14 +95,28 @@ def check_width(model: Model, n_classes: int) -> None:
     require(fits, "the model is for other classes")
 
 
+def check_review(review: Review, m: int, k: int) -> None:
+    """Its rows are among m, its answers among k classes, and its draws on its sheets."""
+    draws, sheets = (review.row.size,), (review.n_drawn.size,)
+    check_array("truth", review.truth, (m,), "i", -1, k - 1)
+    check_array("picked", review.picked, (review.picked.size,), "i", 0, m - 1)
+    check_array("known_from", review.known_from, (m,), "i", 0, sheets[0] + 1)
+    for name, low, high in ("row", 0, m - 1), ("sheet", 0, sheets[0] - 1), ("size", 1, m):
+        check_array(name, getattr(review, name), draws, "i", low, high)
+    for name, low in ("n_strata", 1), ("n_drawn", 0), ("widest", 1), ("n_missing", 0):
+        check_array(name, getattr(review, name), sheets, "i", low, m)
+
+
 def check_audit(audit: Audit, classes: Any) -> None:
-    """Its arrays are of its rows, classes and sources, and all that it offers can be made."""
+    """Its arrays are of its rows, classes and sources."""
     rows, totals, sources = audit._rows, audit._totals, audit._totals.sources
     (m,), k, (s,) = rows.given.shape, len(classes), sources.names.shape
     require(np.array_equal(audit.classes, classes), "an audit of other classes")
-    for labels in rows.given, rows.suggested, audit._review.truth:
-        is_sound = labels.shape == (m,) and ((labels >= -1) & (labels < k)).all()
-        require(is_sound, "an audit of other classes")
+    check_array("given", rows.given, (m,), "i", -1, k - 1)
+    check_array("suggested", rows.suggested, (m,), "i", -1, k - 1)
+    check_array("labels", sources.labels, (s,), "f", 0, 2**53)
+    check_array("confusion", np.nan_to_num(totals.confusion), (k, k), "f", -1, 2**53)
+    check_review(audit._review, m, k)
     shares: Any = [(rows.quality, (m,)), (rows.probability, (m,)), (totals.rates, (3, k, k))]
     shares += [(part, (m, k)) for part in (rows.posterior, rows.soft, audit._guess)]
     for part, shape in *shares, (sources.accuracy, (3, s)), (sources.matrices, (s, k, k)):
@@ -111,12 +125,12 @@ def check_audit(audit: Audit, classes: Any) -> None:
     is_index = hasattr(audit._index, "get_level_values") and audit._index.shape == (m,)
     require(audit._index is None or is_index, "the audit's index is not of its rows")
     require(totals.wrong.shape == (3,), "the audit has no count and bounds")
-    require(totals.confusion.shape == (k, k), "an audit of other classes")
-    repr(audit), audit.sources, audit._review.total(np.zeros((m, k)), rows.posterior)
     if seen := audit._seen:
         require((seen.n_rows, seen.n_classes) == (m, k), "the votes are of another table")
-        require(((seen.source >= 0) & (seen.source < s)).all(), "a vote has no source")
-        seen.fingerprint(), seen.tally()
+        for name, count in ("row", m), ("source", s), ("label", k):
+            check_array(name, getattr(seen, name), (seen.row.size,), "i", 0, count - 1)
+        if seen.known is not None:
+            check_array("known", seen.known, (m, k), "f", 0, 1)
 
 
 def check_fitted(fitted: Fitted) -> None:
@@ -130,10 +144,8 @@ def check_fitted(fitted: Fitted) -> None:
     require(noise.shape == (len(names), len(names)), "the noise matrix is for other classes")
     is_stochastic = ((noise >= 0) & (noise <= 1)).all() and np.allclose(noise.sum(axis=1), 1)
     require(is_stochastic, "a row of the noise matrix is no distribution")
-    require(
-        fitted.is_clean or np.linalg.matrix_rank(noise) == len(names),
-        "the noise matrix is singular",
-    )
+    is_invertible = fitted.is_clean or np.linalg.matrix_rank(noise) == len(names)
+    require(is_invertible, "the noise matrix is singular")
     if fitted.background is not None:
         shape, width = fitted.background.shape, len(fitted.model.schema.columns)
         require(shape[1:] == (width,) and 1 <= shape[0] <= 100, "a background of other columns")
