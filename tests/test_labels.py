@@ -21,7 +21,7 @@ from modalit._audit.em import Evidence
 from modalit._audit.noise import thinned
 from modalit._fitting.observed import observe, read_seen
 from modalit._labels.seen import Seen
-from modalit._storage.cv import SPLITTERS
+from modalit._storage.forms import SPLITTERS
 
 pytestmark = pytest.mark.filterwarnings("ignore:An estimated flip rate")
 

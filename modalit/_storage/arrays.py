@@ -11,13 +11,7 @@ __all__ = ["MAX_BYTES", "array_from_json", "array_to_json", "require"]
 
 MAX_BYTES = 2**31  # of a file, and of any one array in it
 NOT_FINITE = ("inf", "-inf", "nan")
-ENTRY_TYPES: dict[str, tuple[type, ...]] = {
-    "b": (bool,),
-    "i": (int,),
-    "u": (int,),
-    "f": (float, int, str),
-    "U": (str,),
-}
+ENTRY_TYPES: Any = {"b": {bool}, "i": {int}, "u": {int}, "f": {float, int, str}, "U": {str}}
 DTYPE = re.compile(r"bool|str|u?int(8|16|32|64)|float(16|32|64)|(datetime|timedelta)64\[\w+\]")
 
 

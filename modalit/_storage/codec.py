@@ -32,10 +32,8 @@ def conforms(value: Any, hint: Any) -> bool:
     """Whether a value has the type that a field is annotated with."""
     origin, arguments = get_origin(hint), get_args(hint)
     if hint in ARRAY_TYPES:
-        is_array = isinstance(value, np.ndarray) and value.dtype.name != "float16"
-        return (
-            is_array and value.dtype.kind != "m" and np.issubdtype(value.dtype, ARRAY_TYPES[hint])
-        )
+        is_array = isinstance(value, np.ndarray) and value.dtype.char not in "em"  # half, timedelta
+        return is_array and np.issubdtype(value.dtype, ARRAY_TYPES[hint])
     if origin in (Union, UnionType):
         return any(conforms(value, option) for option in arguments)
     if origin is Literal:
@@ -128,11 +126,10 @@ class Codec:
         values = {name: getattr(record, name) for name in stored_fields(self.kinds[kind])}
         for name in values.keys() & self.shared.keys():
             own, common = values.pop(name), self.shared[name]
-            same = own is common or self.encode(own) == self.encode(common)
-            if not same and name in self._may_differ:
+            if own is not common and self.encode(own) != self.encode(common):
+                fault = f"A model file holds one {name}, and this model has several. Use pickle."
+                require(name in self._may_differ, fault)
                 values[name] = own
-                continue
-            require(same, f"A model file holds one {name}, and this model has several. Use pickle.")
         return {name: self.encode(value, depth + 1) for name, value in values.items()}
 
     def decode(self, data: Any, depth: int = 0) -> Any:
@@ -177,9 +174,7 @@ class Codec:
 
     def _record(self, kind: str, data: Any, depth: int) -> Any:
         require(type(data) is dict, f"the fields of the {kind:.40} must be an object")
-        require(
-            not data.keys() & self.shared.keys() - self._may_differ, "a shared field is repeated"
-        )
+        require(data.keys() & self.shared.keys() <= self._may_differ, "a shared field is repeated")
         own = {name: self.decode(item, depth + 1) for name, item in data.items()}
         kind, values = upgrade(kind, {**self.shared, **own}, self.version)
         if kind not in self.kinds:

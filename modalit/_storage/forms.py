@@ -1,5 +1,6 @@
-"""Values that JSON lacks, each as a few simpler ones: labels, indexes and random states."""
+"""Values that JSON lacks, each as a few simpler ones: labels, indexes, seeds and splitters."""
 
+import inspect
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
@@ -9,9 +10,9 @@ from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import numpy as np
+from sklearn import model_selection
 
 from modalit._storage.arrays import MAX_BYTES, require
-from modalit._storage.cv import SPLITTERS, build_splitter, splitter_parts
 
 __all__ = ["Form", "forms"]
 
@@ -64,6 +65,25 @@ def random_state(*parts: Any) -> np.random.RandomState:
         random, state = np.random.RandomState(0), ("MT19937", *parts)
     random.set_state(state)
     return random
+
+
+NAMES = """GroupKFold GroupShuffleSplit KFold LeaveOneGroupOut LeaveOneOut LeavePGroupsOut LeavePOut
+PredefinedSplit RepeatedKFold RepeatedStratifiedKFold ShuffleSplit StratifiedGroupKFold
+StratifiedKFold StratifiedShuffleSplit TimeSeriesSplit"""
+SPLITTERS = {name: getattr(model_selection, name) for name in NAMES.split()}
+
+
+def splitter_parts(splitter: Any) -> tuple[str, dict[str, Any]]:
+    name = type(splitter).__name__
+    is_known = SPLITTERS.get(name) is type(splitter)
+    require(is_known, f"A model file cannot hold cv={name}(). Call set_params(cv=None) first.")
+    held = vars(splitter) | getattr(splitter, "cvargs", {})
+    return name, {key: held[key] for key in inspect.signature(type(splitter)).parameters}
+
+
+def build_splitter(name: str, arguments: dict[str, Any]) -> Any:
+    require(name in SPLITTERS, f"{name!r:.40} is not a splitter")
+    return SPLITTERS[name](**arguments)
 
 
 def entries(index: Any) -> Any:

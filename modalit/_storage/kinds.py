@@ -3,6 +3,7 @@
 A name, once released, changes only through a step in `upgrade`.
 """
 
+from modalit import models
 from modalit._audit.findings import Rows, Sources, Totals
 from modalit._audit.result import Audit
 from modalit._audit.review import Review
@@ -15,16 +16,6 @@ from modalit._kernels.trees.splits import Test
 from modalit._labels.seen import Seen
 from modalit._tables.schema import Column, Schema
 from modalit._tables.sparse import SparseSchema
-from modalit.models import (
-    AlternatingTree,
-    Blend,
-    BranchingProgram,
-    Bumps,
-    Forest,
-    Linear,
-    Neighbors,
-    Tree,
-)
 from modalit.models._design import Design
 from modalit.models._forests.model import ForestModel, FullestModel
 from modalit.models._neighbours.model import NeighborsModel
@@ -50,24 +41,24 @@ KINDS: dict[str, type] = {
     "design": Design,
     "test": Test,
     "per-class model": PerClass,
-    "linear": Linear,
+    "linear": models.Linear,
     "linear model": LinearModel,
-    "tree": Tree,
+    "tree": models.Tree,
     "tree model": TreeModel,
-    "adt": AlternatingTree,
+    "adt": models.AlternatingTree,
     "adt model": AlternatingModel,
-    "knn": Neighbors,
+    "knn": models.Neighbors,
     "knn model": NeighborsModel,
-    "lbp": BranchingProgram,
+    "lbp": models.BranchingProgram,
     "lbp model": BranchingModel,
-    "forest": Forest,
+    "forest": models.Forest,
     "forest model": ForestModel,
-    "bumps": Bumps,
+    "bumps": models.Bumps,
     "bumps model": BumpsModel,
     "sparse schema": SparseSchema,
     "sparse linear model": SparseLinearModel,
     "fullest model": FullestModel,
-    "blend": Blend,
+    "blend": models.Blend,
     "blend model": BlendModel,
     "stack": Stack,
 }

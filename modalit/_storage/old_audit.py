@@ -39,14 +39,10 @@ def todays_audit(old: dict[str, Any], classes: Any) -> Audit:
     rows = Rows(given, old["quality"], old["suggested"], old["probability"], posterior_of(old, k))
     q, labels = np.nan_to_num(rows.posterior), given[:, None] == np.arange(k)
     truth = np.where(False if old.get("verified") is None else old["verified"], q.argmax(1), -1)
-    found, confusion = (
-        np.count_nonzero((truth >= 0) & (given >= 0) & (truth != given)),
-        q.T @ labels,
-    )
-    wrong, total, is_told = np.nansum(1 - rows.quality), float(labels.sum()), True
-    shares = np.array(
-        [confusion / (confusion.sum(1, keepdims=True) + 1e-300), 0 * np.eye(k), 1 + 0 * np.eye(k)]
-    )
+    found = np.count_nonzero((truth >= 0) & (given >= 0) & (truth != given))
+    confusion, wrong, total = q.T @ labels, np.nansum(1 - rows.quality), float(labels.sum())
+    flips = confusion / (confusion.sum(axis=1, keepdims=True) + 1e-300)
+    shares, is_told = np.array([flips, np.zeros((k, k)), np.ones((k, k))]), True
     sources = Sources(np.array(["y"], object), np.array([total]), np.c_[[1 - wrong / total, 0, 1]])
     if rates is not None and by is not None:
         shares = np.array([rates.flips, rates.low, rates.high])

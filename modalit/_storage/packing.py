@@ -36,10 +36,8 @@ class Pool:
         dtype, shape = array.dtype.name, list(array.shape)
         # Small negative numbers then leave their higher bytes empty, as positive ones do.
         shift = 128 * (array.dtype.kind == "i" and array.itemsize > 1)
-        stored = np.ascontiguousarray(
-            array + shift if shift else array, array.dtype.newbyteorder("<")
-        )
-        raw = stored.view(np.uint8).ravel()
+        shifted = array + shift if shift else array
+        raw = np.ascontiguousarray(shifted, array.dtype.newbyteorder("<")).view(np.uint8).ravel()
         digest = hashlib.sha256(f"{dtype}{shape}".encode())
         digest.update(raw.data)
         if (key := digest.hexdigest()[:32]) not in self.packed:
