@@ -75,3 +75,15 @@ def test_an_id_in_a_table_sorted_by_class_changes_nothing():
     with pytest.warns(UserWarning, match="ignored"):
         clf.fit(X.assign(n=COUNT), y)
     np.testing.assert_allclose(clf.predict_proba(X.assign(n=400 + COUNT)), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("model", ["linear", "auto"])
+def test_an_id_in_a_table_that_stays_sparse_changes_nothing(model):
+    y, X = COUNT >= 200, np.zeros((400, 1200))
+    X[:, 0], X[COUNT, 2 + COUNT % 50] = NOISE + 2 * y, 1
+    clf = ModaBoostClassifier(model, n_rounds=5, random_state=0)
+    expected = clf.fit(csr_array(X), y).predict_proba(csr_array(X))
+    X[:, 1] = COUNT
+    with pytest.warns(UserWarning, match="'x1' has a different whole number.*ignored"):
+        clf.fit(csr_array(X), y)
+    assert_array_equal(clf.predict_proba(csr_array(X)), expected)

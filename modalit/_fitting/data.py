@@ -14,7 +14,7 @@ from modalit._tables.limits import some
 from modalit._tables.mistakes import check_aligned, check_separator
 from modalit._tables.rows import count_rows
 from modalit._tables.schema import Schema
-from modalit._tables.sparse import SparseSchema
+from modalit._tables.sparse import SparseSchema, without_counters
 
 __all__ = ["Data", "read_class_weight", "read_data", "read_observed"]
 
@@ -51,6 +51,7 @@ def read_data(
         validation = schema.encode(X_val), codes
     rows = slice(None) if observed.kept.all() else observed.kept
     X = schema.encode(X)[rows]
+    X = without_counters(X) if is_sparse else X
     return Data(X, schema, observed.with_table(X, options.cv), validation)
 
 

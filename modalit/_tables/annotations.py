@@ -23,23 +23,10 @@ ROUNDING = 1e-3  # by which a probability may lie outside [0, 1], as float16 can
 def entries(cells: Cells) -> tuple[Ints, list[Any], Ints]:
     """The rows that are no gap, the distinct values, and each of those rows' index among them."""
     cells = distinct(cells)
-    assert cells.codes is not None
-    values = list(cells.values) if cells.values.dtype.kind in "mM" else cells.values.tolist()
-    rows = np.flatnonzero(~np.array([*map(is_blank, values), True])[cells.codes])
-    is_used = np.bincount(cells.codes[rows]) > 0
-    codes = (np.cumsum(is_used) - 1)[cells.codes[rows]]
-    return rows, [values[i] for i in np.flatnonzero(is_used)], codes
-
-
-def one_per_row(values: Any, name: str, n_rows: int) -> tuple[Ints, list[Any], Ints]:
-    cells = label_cells(values, name)
-    assert cells.codes is not None
-    if len(cells.codes) != n_rows:
-        raise ValueError(
-            f"{name} has {len(cells.codes)} entries, but X has {n_rows} rows. Give one for each "
-            f"row, in the same order; for a pandas Series, {name}.reindex(X.index) does that."
-        )
-    return entries(cells)
+    present = ~cells.rows_where(map(is_blank, cells.values), missing=True)
+    values, codes = cells.used_by(present)
+    listed = list(values) if values.dtype.kind in "mM" else values.tolist()
+    return np.flatnonzero(present), listed, codes[present]
 
 
 def in_order(values: list[Any]) -> Ints:
@@ -56,7 +43,13 @@ def as_array(values: list[Any]) -> NDArray[Any]:
 
 def read_ids(values: Any, name: str, kept: Bools) -> tuple[NDArray[Any], Ints]:
     """The sorted names of the sources or groups, and each kept row's index among them."""
-    rows, names, codes = one_per_row(values, name, len(kept))
+    cells = label_cells(values, name)
+    if len(cells.codes) != len(kept):
+        raise ValueError(
+            f"{name} has {len(cells.codes)} entries, but X has {len(kept)} rows. Give one for each "
+            f"row, in the same order; for a pandas Series, {name}.reindex(X.index) does that."
+        )
+    rows, names, codes = entries(cells)
     ids = np.full(len(kept), -1)
     ids[rows] = np.argsort(order := in_order(names))[codes] if names else -1
     if (bad := kept & (ids < 0)).any():
@@ -113,13 +106,11 @@ def read_per_class(y: Any, form: str, kept: Bools) -> tuple[NDArray[Any], Floats
         raise ValueError(f"y needs one column for each of two or more classes, not {some(names)}.")
     table = np.zeros((len(kept), len(names)))
     for j, (stored, cells) in enumerate(columns):
+        values: Any = cells.values
+        if values.dtype == object:
+            values = [np.nan if is_missing(v) else v for v in values]
         try:
-            values = np.array(
-                [np.nan if is_missing(v) else v for v in cells.values]
-                if cells.values.dtype == object
-                else cells.values,
-                float,
-            )
+            values = np.array(values, float)
         except (TypeError, ValueError) as error:
             raise ValueError(f"y's column {some([names[j]])} must hold numbers: {error}.") from None
         table[slice(None) if stored is None else stored, j] = cells.per_row(values)
@@ -132,10 +123,8 @@ def read_per_class(y: Any, form: str, kept: Bools) -> tuple[NDArray[Any], Floats
                 f"{count_and_first(bad)}, which has {x[bad][0]:g}."
             )
     sums = table.clip(0, 1, out=table).sum(axis=1)
-    if (
-        form == "soft"
-        and (bad := kept & (np.abs(sums - 1) > 0.011 + 0.005 * min(len(names), 10))).any()
-    ):
+    slack = 0.011 + 0.005 * min(len(names), 10)  # for probabilities rounded to two places
+    if form == "soft" and (bad := kept & (np.abs(sums - 1) > slack)).any():
         raise ValueError(
             f"y's probabilities do not sum to 1 in {count_and_first(bad)}, where they sum to "
             f"{sums[bad][0]:g}. Divide each row by its sum."

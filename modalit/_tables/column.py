@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from modalit._base.types import Floats
 from modalit._tables.categories import Categories, exact_number
-from modalit._tables.limits import MAX_CATEGORIES, some, warn
+from modalit._tables.limits import COMPLEX, MAX_CATEGORIES, some, warn
 from modalit._tables.rows import Cells, distinct
 from modalit._tables.values import ANY_ORDER, NOTATIONS, category_name, read_value, seconds
 
@@ -27,13 +27,12 @@ def own_kind(cells: Cells) -> tuple[str, NDArray[Any]] | None:
     """The kind and the encoded values of cells whose type leaves no doubt."""
     values, code = cells.values, cells.values.dtype.kind
     if code == "c":
-        raise ValueError("Complex data not supported. Give the real and imaginary parts apart.")
+        raise ValueError(COMPLEX)
     if code in "biuf":
         return "boolean" if code == "b" else "number", values
     if code in "mM":
-        return "duration" if code == "m" else "zoned date" if cells.zoned else "date", seconds(
-            values
-        )
+        date = "zoned date" if cells.zoned else "date"
+        return "duration" if code == "m" else date, seconds(values)
     if code == "O" and set(map(type, values)) <= {float, int, type(None)}:
         return "number", values.astype(float)
     return None
@@ -122,7 +121,7 @@ class Column:
         for kind in sorted({kind for kind, _ in readings} - {"missing"}):
             found = [value for value, (its, _) in zip(values, readings, strict=True) if its == kind]
             if kind == "text" and self.notation:
-                stray = cells.per_row(np.array([its == kind for its, _ in readings], float)) == 1
+                stray = cells.rows_where(its == kind for its, _ in readings)
                 if not stray.any():  # a categorical type may list values that no row has
                     continue
                 if self.kind == "date":
@@ -158,7 +157,6 @@ class Column:
 
     def _category_codes(self, cells: Cells) -> Floats:
         """The category of each distinct value, or NaN."""
-        assert cells.codes is not None
         known, names = self._known, [category_name(value) for value in cells.values]
         codes = np.array([known.by_name.get(name, np.nan) for name in names], float)
         others = [i for i in np.flatnonzero(np.isnan(codes)) if names[i]]

@@ -16,7 +16,7 @@ from modalit._tables.limits import FEW, warn
 from modalit._tables.rows import Table, distinct
 from modalit._tables.values import read_value
 
-__all__ = ["without_ids"]
+__all__ = ["report_id", "without_ids"]
 
 
 # Steps cannot tell one row a year from a counter, nor scattered IDs from prices. A name may.
@@ -53,6 +53,17 @@ def is_id(name: str, values: NDArray[Any], is_alone: bool) -> bool:
     return bool(len(onward) >= FEW * max(1, step) * (1 + (len(steps) - len(onward)) / 2))
 
 
+def report_id(name: str, values: NDArray[Any], is_alone: bool = False) -> bool:
+    """Whether a column is an ID. If it is, warn that it is ignored."""
+    if found := is_id(name, values, is_alone):
+        cure = "rename it" if ID.fullmatch(words_of(name)) else "shuffle the rows"
+        warn(
+            f"Column {name!r} has a different whole number in almost every row, as an ID or a "
+            f"row number does, and is ignored. Drop it, or {cure} if it is a measurement."
+        )
+    return found
+
+
 def without_ids(columns: list[Column], table: Table, rows: Bools | slice) -> tuple[Column, ...]:
     """The columns, with each of whole numbers that only names the rows ignored."""
     places = [j for j, column in enumerate(columns) if column.kind == "number"]
@@ -70,11 +81,6 @@ def without_ids(columns: list[Column], table: Table, rows: Bools | slice) -> tup
         else:
             cells = distinct(cells)
             values = cells.per_row(np.array([read_value(v, notation)[1] for v in cells.values]))
-        if is_id(name, values[rows], len(columns) == 1):
-            cure = "rename it" if ID.fullmatch(words_of(name)) else "shuffle the rows"
-            warn(
-                f"Column {name!r} has a different whole number in almost every row, as an ID or a "
-                f"row number does, and is ignored. Drop it, or {cure} if it is a measurement."
-            )
+        if report_id(name, values[rows], len(columns) == 1):
             columns[j] = Column(name, "ignored")
     return tuple(columns)

@@ -26,7 +26,6 @@ def infer_column(name: str, cells: Cells, rows: Bools | slice, weight: Floats | 
         column = None if np.isnan(cells.per_row(numbers)[rows]).all() else measured(name, {kind})
         return column or Column(name, "ignored")
     cells = distinct(cells)
-    assert cells.codes is not None
     codes = cells.codes[rows]
     mass = np.bincount(codes.astype(np.intp) + 1, weight, 1)  # first, that of the missing values
     used = np.flatnonzero(mass[1:])

@@ -79,43 +79,28 @@ def label_cells(y: Any, name: str) -> Cells:
         raise ValueError(f"Complex data not supported. {name} must hold class labels.")
     with single_values(name):
         cells = distinct(array_cells(array))
-    return (
-        cells._replace(values=cells.values.astype(array.dtype))
-        if array.dtype.kind in "SU"
-        else cells
-    )
+    is_text = array.dtype.kind in "SU"  # which `distinct` has made into Python objects
+    return cells._replace(values=cells.values.astype(array.dtype)) if is_text else cells
 
 
 def used_labels(y: Any, counted: Bools, name: str) -> tuple[NDArray[Any], Ints]:
     """The labels of the rows that count, and each row's index among them, or else -1."""
-    values, codes, *_ = label_cells(y, name)
-    assert codes is not None
-    if len(codes) != len(counted):
-        raise ValueError(f"{name} has {len(codes)} labels, but its table has {len(counted)} rows.")
-    if values.dtype.kind in "OSU":
-        missing = np.array([is_blank(value) for value in values], bool)
-        inexact = float | np.floating | Decimal
-        numbers = np.array([float(v) if isinstance(v, inexact) else 0 for v in values], float)
-    else:
-        missing, numbers = (
-            values != values,
-            values if values.dtype.kind == "f" else np.zeros(len(values)),
-        )
-    if (bad := np.append(missing, True)[codes] & counted).any():
+    cells = label_cells(y, name)
+    if (count := len(cells.codes)) != len(counted):
+        raise ValueError(f"{name} has {count} labels, but its table has {len(counted)} rows.")
+    if (bad := counted & cells.rows_where(map(is_blank, cells.values), missing=True)).any():
         cure = "Drop those rows. In a file they may be a title, a row of units or a total."
         if bad.sum() == counted.sum():
             cure = "Check that it is the right column: a separator that ends a line adds one."
         raise ValueError(f"{name} is missing in {count_and_first(bad)}. {cure}")
-    fractional = np.isinf(numbers) | (numbers != np.round(numbers))
-    if fractional.any() and (bad := fractional[codes] & counted).any():
+    inexact = float | np.floating | Decimal
+    fractional = (isinstance(v, inexact) and not float(v).is_integer() for v in cells.values)
+    if (bad := counted & cells.rows_where(fractional)).any():
         raise ValueError(
             f"Unknown label type: {name} is continuous. It is not a whole number in "
             f"{count_and_first(bad)}. If these numbers name classes, convert them to text."
         )
-    used = np.flatnonzero(np.bincount(codes[counted]))
-    new_codes = np.full(len(values) + 1, -1)
-    new_codes[used] = np.arange(len(used))
-    return values[used], new_codes[codes]
+    return cells.used_by(counted)
 
 
 def check_classes(labels: list[Any], place: Callable[[int], str]) -> None:

@@ -13,6 +13,7 @@ MAX_CLASSES = 1_000
 MAX_CATEGORIES = 1_000_000  # in one column
 MAX_COLUMNS = 2**20  # what HashingVectorizer makes
 MAX_DENSE_CELLS = 500_000_000  # rows × columns of a sparse matrix that is made dense
+COMPLEX = "Complex data not supported. Give the real and imaginary parts of X apart."
 
 
 def some(values: Iterable[object]) -> str:

@@ -66,7 +66,7 @@ def check_separator(X: Any, y: Any) -> None:
     elif shape[1] == 1:
         table = open_table(X)
         values = table.cells(0).values
-        name = table.names[0] if table.names not in (None, ["0"]) and table.names else None
+        name = table.names[0] if table.names and table.names != ["0"] else None
         advice = separator_advice(name, values)
         if advice and values.dtype.kind in "OU" and shape[0] > FEW:
             texts = set(map(category_name, values))
@@ -90,13 +90,11 @@ def text_columns(table: Table) -> list[Cells]:
 
 
 def repeats_name(cells: Cells, name: str) -> Bools:
-    matches = [isinstance(value, str) and value.strip() == name.strip() for value in cells.values]
-    return cells.per_row(np.array(matches, float)) == 1
+    return cells.rows_where(isinstance(v, str) and v.strip() == name.strip() for v in cells.values)
 
 
 def starts_with_a_name(cells: Cells) -> bool:
     """Whether the first cell is a word of its own, above a few common values or above numbers."""
-    assert cells.codes is not None
     first, second = (category_name(cells.values[k]) if k >= 0 else "" for k in cells.codes[:2])
     if not first[:1].isalpha() or np.count_nonzero(cells.codes == cells.codes[0]) > 1:
         return False
@@ -124,7 +122,7 @@ def warn_of_header_row(table: Table, counted: Bools | slice) -> None:
     elif len(counts) > FEW and counts[0]:
         named = [cells for cells in columns if starts_with_a_name(cells)]
         if len(named) >= max(2, 0.75 * len(columns)):
-            words = [cells.values[cells.codes[0]] for cells in named if cells.codes is not None]
+            words = [cells.values[cells.codes[0]] for cells in named]
             warn(
                 f"X has what looks like a second header in row 0: {some(words)}. Its label counts "
                 "as a class. Read the file again with header=1, or with skiprows=[1]."

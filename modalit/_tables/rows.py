@@ -5,7 +5,7 @@ any Python object, under names of any type. No library is imported unless the ta
 """
 
 import sys
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple
@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from modalit._base.types import Ints
-from modalit._tables.limits import MAX_COLUMNS, MAX_DENSE_CELLS
+from modalit._base.types import Bools, Ints
+from modalit._tables.limits import COMPLEX, MAX_COLUMNS, MAX_DENSE_CELLS
 
 __all__ = ["Cells", "Table", "array_cells", "as_frame", "count_rows", "distinct", "open_table",
            "pandas_cells", "single_values"]  # fmt: skip
@@ -25,13 +25,24 @@ class Cells(NamedTuple):
     """One column: a value for each row, or the distinct values and each row's index among them."""
 
     values: NDArray[Any]
-    codes: Ints | None = None  # -1 for a missing value
+    codes: Any = None  # integers, and -1 for a missing value
     categorical: bool = False  # declared so by the user
     zoned: bool = False  # `values` are datetime64 in UTC
 
     def per_row(self, numbers: NDArray[Any]) -> NDArray[Any]:
         """One number for each row, given one for each of `values`."""
         return numbers if self.codes is None else np.append(numbers, np.nan)[self.codes]
+
+    def rows_where(self, holds: Iterable[bool], missing: bool = False) -> Bools:
+        """Which rows have a property, given which of the distinct values have it."""
+        return np.array([*holds, missing], bool)[self.codes]
+
+    def used_by(self, rows: Bools) -> tuple[NDArray[Any], Ints]:
+        """The distinct values that these rows have, and every row's index among them, or -1."""
+        used = np.flatnonzero(np.bincount(self.codes[rows]))
+        places = np.full(len(self.values) + 1, -1)
+        places[used] = np.arange(len(used))
+        return self.values[used], places[self.codes]
 
 
 class Table(NamedTuple):
@@ -77,7 +88,6 @@ def single_values(column: str) -> Iterator[None]:
 def array_cells(values: NDArray[Any]) -> Cells:
     if isinstance(values, np.ma.MaskedArray):
         cells = distinct(Cells(values.data))
-        assert cells.codes is not None
         return cells._replace(codes=np.where(np.ma.getmaskarray(values), -1, cells.codes))
     return Cells(values)
 
@@ -93,16 +103,13 @@ def open_array(X: Any) -> Table:
     if (fields := array.dtype.names) and array.ndim == 1:
         return Table((len(array), len(fields)), list(fields), lambda j: array_cells(X[fields[j]]))
     plain = array.dtype.kind in "iuf" and type(array) is np.ndarray
-    return Table(
-        array.shape, None, lambda j: array_cells(array[:, j]), (lambda: array) if plain else None
-    )
+    numbers = (lambda: array) if plain else None
+    return Table(array.shape, None, lambda j: array_cells(array[:, j]), numbers)
 
 
 def open_sparse(X: Any) -> Table:
     if X.dtype.kind == "c":
-        raise ValueError(
-            "Complex data not supported. Give the real and imaginary parts of X apart."
-        )
+        raise ValueError(COMPLEX)
 
     def numbers() -> NDArray[Any]:
         if int(X.shape[0]) * int(X.shape[1]) > MAX_DENSE_CELLS:
@@ -140,9 +147,8 @@ def open_pandas(X: Any) -> Table:
     plain = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in X.dtypes.tolist())
     names = [str(name) for name in X.columns.tolist()]
     columns = cache(lambda: [series for _, series in X.items()])
-    return Table(
-        X.shape, names, lambda j: pandas_cells(columns()[j]), X.to_numpy if plain else None
-    )
+    numbers = X.to_numpy if plain else None
+    return Table(X.shape, names, lambda j: pandas_cells(columns()[j]), numbers)
 
 
 def narwhals_cells(series: Any) -> Cells:
@@ -187,14 +193,14 @@ def as_frame(X: Any) -> Any:
 def open_table(X: Any) -> Table:
     """Look at a table's shape and names. Raises if it is no table."""
     X = as_frame(X)
-    if isinstance(X, np.ndarray):
+    if isinstance(X, np.ndarray | list | tuple):
         table = open_array(X)
     elif issparse(X):
         table = open_sparse(X)
     elif isinstance(X, getattr(sys.modules.get("pandas"), "DataFrame", ())):
         table = open_pandas(X)
     else:
-        table = open_array(X) if isinstance(X, list | tuple) else open_narwhals(X)
+        table = open_narwhals(X)
     if len(table.shape) != 2:
         raise ValueError(
             f"X must be a table of rows and columns, not a {type(X).__name__} of shape "

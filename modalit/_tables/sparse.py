@@ -7,8 +7,9 @@ from typing import Any, NoReturn
 import numpy as np
 from scipy.sparse import csr_array, issparse, vstack
 
-from modalit._base.types import Ints, Matrix
+from modalit._base.types import Bools, Ints, Matrix
 from modalit._tables.column import Column
+from modalit._tables.counters import report_id
 from modalit._tables.limits import MAX_COLUMNS, MAX_DENSE_CELLS
 from modalit._tables.rows import open_table
 from modalit._tables.schema import Schema
@@ -62,13 +63,24 @@ def stacked(top: Matrix, bottom: Matrix) -> Any:
     return np.concatenate([top, bottom])
 
 
-def without_marks(X: SparseRows, peer: Ints) -> SparseRows:
-    """Empty the columns in which every row equals its `peer`, unless that is all of them."""
-    differences = sparse_rows(csr_array(X) - csr_array(X)[peer])
-    keep = np.bincount(differences.indices, minlength=X.shape[1])[X.indices] > 0
+def with_only(X: SparseRows, keep: Bools) -> SparseRows:
+    """The stored entries that are to be kept, or all of them if that is none."""
     if keep.all() or not keep.any():
         return X
     return sparse_rows(csr_array((np.where(keep, X.data, 0), X.indices, X.indptr), X.shape))
+
+
+def without_marks(X: SparseRows, peer: Ints) -> SparseRows:
+    """Empty the columns in which every row equals its `peer`, unless that is all of them."""
+    differences = sparse_rows(csr_array(X) - csr_array(X)[peer])
+    return with_only(X, np.bincount(differences.indices, minlength=X.shape[1])[X.indices] > 0)
+
+
+def without_counters(X: Any) -> SparseRows:
+    """Empty the IDs among the training rows. No model reads a column that was empty there."""
+    full = np.flatnonzero(np.bincount(X.indices) > 0.9 * len(X))
+    columns = zip(full, X[:, full].T.toarray(), strict=True)
+    return with_only(X, ~np.isin(X.indices, [j for j, x in columns if report_id(f"x{j}", x)]))
 
 
 @dataclass(frozen=True)
@@ -81,10 +93,9 @@ class Numbered(Sequence[Column]):
         return self.count
 
     def __getitem__(self, j: Any) -> Any:
-        found = range(self.count)[j]
-        return (
-            Column(f"x{found}") if isinstance(found, int) else tuple(map(self.__getitem__, found))
-        )
+        if isinstance(found := range(self.count)[j], int):
+            return Column(f"x{found}")
+        return tuple(map(self.__getitem__, found))
 
 
 @dataclass(frozen=True)

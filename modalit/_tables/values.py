@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modalit._base.types import Floats
+from modalit._tables.limits import COMPLEX
 
 __all__ = [
     "ANY_ORDER",
@@ -178,7 +179,7 @@ def read_value(value: Any, notation: str) -> Reading:
     if isinstance(value, Real | Decimal | np.bool_):
         return "boolean" if isinstance(value, bool | np.bool_) else "number", float(value)
     if isinstance(value, Complex):
-        raise ValueError("Complex data not supported. Give the real and imaginary parts apart.")
+        raise ValueError(COMPLEX)
     if isinstance(value, timedelta):
         return "duration", value.total_seconds()
     if isinstance(value, time):

@@ -26,7 +26,9 @@ class Votes(NamedTuple):
     classes: NDArray[Any]
     sources: NDArray[Any]
 
-    def place(self, vote: Any) -> str:
+    def place(self, label: int) -> str:
+        """Where a label is first found."""
+        vote = np.argmax(self.label == label)
         name = self.sources[[self.source[vote]]].tolist()
         return f"row {self.row[vote]} (from 0) of the column {some(name)}"
 
@@ -61,13 +63,8 @@ def stored_votes(y: Any) -> tuple[Ints, Ints, NDArray[Any], list[Any]]:
         rows.append(stored)
         values.append(column.values)
     source = np.repeat(np.arange(len(rows)), list(map(len, rows)))
-    is_mixed = len({part.dtype for part in values}) > 1
-    return (
-        np.concatenate(rows),
-        source,
-        np.concatenate(values, dtype=object if is_mixed else None),
-        names,
-    )
+    common = object if len({part.dtype for part in values}) > 1 else None
+    return np.concatenate(rows), source, np.concatenate(values, dtype=common), names
 
 
 def votes_cast(y: Any, kept: Bools) -> Votes:
@@ -77,18 +74,16 @@ def votes_cast(y: Any, kept: Bools) -> Votes:
     cast, labels, label = entries(Cells(values[counted]))
     if len(cast) == 0:
         raise ValueError("y holds no vote: every entry is a gap, or in a row of weight zero.")
-    # Gaps turn a column of integers into floats.
-    labels = [
-        int(v) if isinstance(v, float | np.floating) and v.is_integer() else v for v in labels
-    ]
     row, source = (part[counted[cast]].astype(np.intp) for part in (row, source))
     votes = Votes(row, source, label, np.fromiter(labels, object, len(labels)), as_array(names))
     for k, value in enumerate(labels):
         if isinstance(value, float | np.floating):
-            place = votes.place(np.argmax(label == k))
-            raise ValueError(
-                f"y has {value} in {place}, which is no class. Are these labels='soft'?"
-            )
+            if not value.is_integer():
+                raise ValueError(
+                    f"y has {value} in {votes.place(k)}, which is no class. "
+                    "Are these labels='soft'?"
+                )
+            votes.classes[k] = int(value)  # gaps turn a column of integers into floats
     return votes
 
 
@@ -135,10 +130,6 @@ def read_votes(y: Any, kept: Bools) -> Votes:
     """The votes, their sorted classes, and rows counted among those kept."""
     votes = votes_cast(y, kept)
     check_annotators(votes, int(kept.sum()))
-    classes, label = sorted_classes(
-        votes.classes,
-        votes.label,
-        np.ones(len(votes.row)),
-        lambda k: votes.place(np.argmax(votes.label == k)),
-    )
+    each_once = np.ones(len(votes.row))
+    classes, label = sorted_classes(votes.classes, votes.label, each_once, votes.place)
     return Votes((np.cumsum(kept) - 1)[votes.row], votes.source, label, classes, votes.sources)
