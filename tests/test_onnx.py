@@ -211,6 +211,19 @@ def test_every_spelling_of_a_category_is_read_as_predict_reads_it(gaps):
     assert found[texts.index("10.0")] == found[texts.index("10\n")] == found[texts.index("10")]
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")  # of dates without their zone
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d %b %Y", "%Y-%m-%d 01:00:00+01:00"])
+def test_a_date_as_a_category_is_read_as_predict_reads_it_or_refused(form):
+    days = pd.to_datetime(["2024-03-01", "2024-03-14", "2024-04-02"] * 20).strftime(form)
+    X = pd.DataFrame({"day": pd.Categorical(days)})
+    clf = fit("linear", X, np.arange(60) % 3 == 1)
+    iso = ["2024-03", "2024-03-14", "2024-03-14T00:00:00", "2024-04-02 00:00:00", "2025-01-01"]
+    assert_agrees(clf, pd.DataFrame({"day": [*days[:3], *iso, "never", None]}))
+    for other in "14 March 2024", "2024/03/14", "2024-03-14T09:00+09:00":
+        with pytest.raises(Exception, match="Write the dates of 'day' as"):
+            serve(clf).run(None, {"day": np.array([other], object)})
+
+
 def test_an_array_with_an_id_is_still_one_input():
     X = np.c_[np.arange(60), np.random.default_rng(0).normal(size=60)]
     with pytest.warns(UserWarning, match="'x0'.*ignored"):
