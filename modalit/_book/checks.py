@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+import mpmath
 import numpy as np
 import sympy as sp
 
@@ -54,8 +55,6 @@ def check_formula(
     `at` gives each symbol of the formula its values. Differences below 10⁻³⁰⁰ pass, because
     floating point ends there.
     """
-    import mpmath
-
     exact = sp.lambdify(list(at), formula, "mpmath")
     columns = np.broadcast_arrays(*(np.asarray(values, float) for values in at.values()))
     if np.size(actual) == 0 or np.shape(actual) != columns[0].shape:

@@ -18,11 +18,9 @@ def draw_growth(fits: Sequence[Any], X: Any, y: Any, heights: Sequence[float]) -
     grid = np.stack(np.meshgrid(*[np.linspace(0, 100, 201)] * 2), axis=-1).reshape(-1, 2)
     points, ends = np.asarray(X), (COLORS["negative"], COLORS["positive"])
     shades = LinearSegmentedColormap.from_list("score", [ends[0], "white", ends[1]])
-    layout = {"left": 0.06, "right": 1, "bottom": 0.06, "top": 0.96, "hspace": 0.3, "wspace": 0.05}
     figure = plt.figure(figsize=(7.2, 1.3 * sum(heights)), layout="none")
-    panels = figure.add_gridspec(
-        len(fits), 2, height_ratios=heights, width_ratios=(1, 3.4), **layout
-    )
+    figure.subplots_adjust(left=0.06, right=1, bottom=0.06, top=0.96, hspace=0.3, wspace=0.05)
+    panels = figure.add_gridspec(len(fits), 2, height_ratios=heights, width_ratios=(1, 3.4))
     for row, fit in enumerate(fits):
         ax, model = figure.add_subplot(panels[row, 0], anchor="N"), fit.model_
         *_, H = stages = list(model.stages(grid))

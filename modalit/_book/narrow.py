@@ -72,14 +72,11 @@ def stack_panels(figure: Figure) -> bool:
     figure.set_size_inches(WIDTH, rows * each + extra)
     with warnings.catch_warnings(record=True, action="always") as complaints:
         figure.draw_without_rendering()
+    keys = [(key, ax.bbox.width * (columns == 1)) for ax in places if (key := ax.get_legend())]
     return (
         not complaints
         and figure.get_tightbbox().width < WIDTH + 0.4
         and all(ax.bbox.width > 0.45 * WIDTH / columns * figure.dpi for ax in places)
-        and all(
-            key.get_window_extent().width < (ax.bbox.width if columns == 1 else 0)
-            for ax in places
-            if (key := ax.get_legend())
-        )
+        and all(key.get_window_extent().width < room for key, room in keys)
         and collisions(figure) <= before
     )

@@ -14,18 +14,12 @@ __all__ = ["book_style", "show"]
 
 def book_style() -> None:
     """Give the figures of a chapter the book's look."""
-    plt.rcParams.update(
-        {
-            "figure.figsize": (7, 3.2),
-            "figure.constrained_layout.use": True,
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-            "axes.titlesize": 11,
-            "axes.prop_cycle": plt.cycler(color=["#222222", "#777777", "#BBBBBB"]),
-            "legend.frameon": False,
-            "font.size": 10,
-        }
-    )
+    plt.rc("figure", figsize=(7, 3.2))
+    plt.rc("figure.constrained_layout", use=True)
+    plt.rc("axes", titlesize=11, prop_cycle=plt.cycler(color=["#222222", "#777777", "#BBBBBB"]))
+    plt.rc("axes.spines", top=False, right=False)
+    plt.rc("legend", frameon=False)
+    plt.rc("font", size=10)
 
 
 def show(figure: Figure, caption: str, *, alt: str) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from modalit._base.types import Floats
+from modalit._display.figures import COLORS, new_axes
 
 __all__ = ["draw_bars", "draw_matrix", "draw_signed_points", "formula", "principal_plane"]
 
@@ -19,8 +20,6 @@ def formula(score: str, intercept: float, coefficients: Floats, names: Sequence[
 
 def draw_bars(names: Sequence[str], coefficients: Floats, ax: Any) -> Any:
     """A bar for each of the 20 largest standardised coefficients."""
-    from modalit._display.figures import COLORS, new_axes
-
     largest = np.argsort(-np.abs(coefficients), kind="stable")[:20][::-1]
     ax = new_axes(ax, (6, 0.9 + 0.22 * len(largest)))
     colors = [COLORS["positive" if coefficients[f] > 0 else "negative"] for f in largest]
@@ -34,8 +33,6 @@ def draw_bars(names: Sequence[str], coefficients: Floats, ax: Any) -> Any:
 
 def draw_matrix(names: Sequence[str], classes: Sequence[str], matrix: Floats, ax: Any) -> Any:
     """The standardised coefficients of the 20 weightiest features, for the first 30 classes."""
-    from modalit._display.figures import new_axes
-
     largest = np.argsort(-np.linalg.norm(matrix, axis=1), kind="stable")[:20]
     shown = matrix[largest, :30] if len(largest) else np.zeros((1, min(30, len(classes))))
     ax, limit = new_axes(ax, (6, 1.5 + 0.22 * len(shown))), np.abs(shown).max() or 1.0
@@ -59,8 +56,6 @@ def principal_plane(points: Floats) -> tuple[Floats, list[str]]:
 
 def draw_signed_points(plane: Floats, labels: Sequence[str], coef: Floats, ax: Any) -> Any:
     """Points whose area is the size of their coefficient, and whose colour is its sign."""
-    from modalit._display.figures import COLORS, new_axes
-
     ax = new_axes(ax, (5.5, 3.6))
     area = 2 + min(120, 20_000 / len(coef) + 20) * np.abs(coef) / (np.abs(coef).max() or 1)
     for sign, name, marker in ((1, "positive", "o"), (-1, "negative", "s"), (0, "other", ".")):

@@ -1,12 +1,12 @@
-"""Matplotlib figures for Jupyter and the book, in one palette."""
+"""Matplotlib figures for Jupyter and the book, in one palette.
+
+Matplotlib is imported only once something is drawn, since a fit has no use for it.
+"""
 
 import base64
 import io
 from html import escape
 from typing import Any
-
-import matplotlib.pyplot as plt
-from matplotlib.figure import Figure
 
 __all__ = ["COLORS", "draw_text", "image_html", "model_html", "new_axes", "png"]
 
@@ -24,10 +24,12 @@ COLORS = {
 
 def new_axes(ax: Any = None, size: tuple[float, float] = (7, 3.2)) -> Any:
     """The caller's axes, or new ones of this size in inches."""
+    import matplotlib.pyplot as plt
+
     return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
 
 
-def png(figure: Figure) -> tuple[str, int]:
+def png(figure: Any) -> tuple[str, int]:
     """A figure on white, which stays legible on a dark page: its data URL and its CSS width."""
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=150, facecolor="white", bbox_inches="tight")
@@ -35,8 +37,10 @@ def png(figure: Figure) -> tuple[str, int]:
     return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}", pixels * 2 // 3
 
 
-def image_html(figure: Figure, alt: str) -> str:
+def image_html(figure: Any, alt: str) -> str:
     """Close a figure, and return it as an <img>."""
+    import matplotlib.pyplot as plt
+
     source, width = png(figure)
     plt.close(figure)
     return f'<img src="{source}" alt="{escape(alt)}" style="width:{width}px;max-width:100%">'

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import isotonic_regression
 
+from modalit._display.figures import COLORS, new_axes
+
 __all__ = ["Edge", "Graph", "Node", "draw_graph", "to_dot"]
 
 
@@ -159,8 +161,6 @@ def place_boxes(boxes: dict[int, Box], chains: dict[Edge, list[int]]) -> dict[in
 def draw_graph(graph: Graph, ax: Any = None) -> Any:
     """Draw as much of the graph as stays legible, on the given axes or new ones; return them."""
     from matplotlib.colors import to_rgba
-
-    from modalit._display.figures import COLORS, new_axes
 
     boxes, chains = choose_boxes(graph)
     x, heights = place_boxes(boxes, chains), np.zeros(max(b.layer for b in boxes.values()) + 1)

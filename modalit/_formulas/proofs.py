@@ -1,22 +1,22 @@
-"""Ask SymPy about a user's loss, in a process of its own that ends when its time is up."""
+"""Ask SymPy about a user's loss, in a process of its own that ends when its time is up.
 
-import inspect
+That process runs this file, which therefore imports nothing of the package.
+"""
+
+import faulthandler
 import json
 import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
-
-from modalit._formulas.probe import Definition
 
 __all__ = ["prove"]
 
 
 def derive(kind: str, trees: list[Any]) -> Iterator[tuple[str, Any]]:
-    """What SymPy can establish, the easiest first. It runs alone, so it imports all it needs."""
-    from contextlib import suppress
-
+    """What SymPy can establish, the easiest first."""
     import sympy as sp
 
     u, rest, odds = sp.symbols("u rest odds", positive=True)
@@ -70,23 +70,13 @@ def derive(kind: str, trees: list[Any]) -> Iterator[tuple[str, Any]]:
     yield "losses", [text(f) for f in (*formulas, formulas[1] - formulas[0])]
 
 
-PROGRAM = """from __future__ import annotations
-import faulthandler, json, sys
-faulthandler.dump_traceback_later({seconds} + 1, exit=True)  # ends even if its parent is killed
-{derive}
-for finding in derive(*json.load(sys.stdin)):
-    print(json.dumps(finding), flush=True)
-"""
-
-
-def prove(definition: Definition, seconds: float) -> dict[str, Any]:
+def prove(definition: tuple[str, Any], seconds: float) -> dict[str, Any]:
     """The findings of `derive` that arrive in time."""
     if getattr(sys, "frozen", False) or not sys.executable:
         return {}  # a bundled application has no interpreter to start
     try:
-        program = PROGRAM.format(seconds=float(seconds), derive=inspect.getsource(derive))
         output = subprocess.run(
-            [sys.executable, "-P", "-c", program],
+            [sys.executable, "-P", __file__, str(float(seconds))],
             input=json.dumps(definition).encode(),
             capture_output=True,
             timeout=seconds,
@@ -94,6 +84,12 @@ def prove(definition: Definition, seconds: float) -> dict[str, Any]:
         ).stdout
     except subprocess.TimeoutExpired as late:
         output = late.stdout or b""
-    except OSError:  # no source to send, or no processes on this platform
+    except OSError:  # no processes on this platform
         return {}
     return dict(json.loads(line) for line in output.split(b"\n")[:-1] if line.startswith(b'["'))
+
+
+if __name__ == "__main__":
+    faulthandler.dump_traceback_later(float(sys.argv[1]) + 1, exit=True)  # if its parent is killed
+    for finding in derive(*json.load(sys.stdin)):
+        print(json.dumps(finding), flush=True)
