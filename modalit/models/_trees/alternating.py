@@ -1,6 +1,6 @@
 """The alternating decision tree.
 
-From the chapter book/models/alternating.md (fingerprint 1c3ef87e).
+From the chapter book/models/alternating.md (fingerprint e11ea4ae).
 """
 
 import heapq
@@ -11,11 +11,11 @@ import numpy as np
 
 from modalit._base.options import check_number
 from modalit._base.types import Floats, Ints
-from modalit._boosting.protocol import Architecture, Round, Sample, StoppingRule
+from modalit._boosting.protocol import Round, Sample
 from modalit._kernels.trees.splits import Test, partition
 from modalit.models._forms import path_to
 from modalit.models._trees.models import AlternatingModel
-from modalit.models._trees.splitting import Offer, SplitOracle, leaf_minimum, penalty
+from modalit.models._trees.splitting import Offer, SplitOracle, Splits, leaf_minimum, penalty
 
 __all__ = ["AlternatingTree"]
 
@@ -86,7 +86,7 @@ class AlternatingOracle(SplitOracle):
 
 
 @dataclass(repr=False)
-class AlternatingTree(Architecture):
+class AlternatingTree(Splits):
     """An alternating decision tree: a tree whose nodes may each be split many times.
 
     A row follows every splitter that it meets, and its score is the sum of all the prediction
@@ -117,9 +117,6 @@ class AlternatingTree(Architecture):
     max_depth: int | None = None
     min_samples_leaf: int | None = None
     l2: float | None = None
-
-    def stopping_rule(self, sample: Sample) -> StoppingRule:
-        return StoppingRule(bounded=True)  # as for a tree
 
     def start(self, sample: Sample) -> AlternatingOracle:
         check_number("max_depth", self.max_depth, 1, whole=True, optional=True)

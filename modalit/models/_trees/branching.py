@@ -1,6 +1,6 @@
 """The labelled branching program.
 
-From the chapter book/models/alternating.md (fingerprint 9cc67811).
+From the chapter book/models/alternating.md (fingerprint 1b4f9e18).
 """
 
 from dataclasses import dataclass
@@ -9,11 +9,11 @@ import numpy as np
 
 from modalit._base.options import check_number
 from modalit._base.types import Floats, Ints
-from modalit._boosting.protocol import Architecture, Sample, StoppingRule
+from modalit._boosting.protocol import Sample
 from modalit._kernels.trees.splits import Test
 from modalit.models._trees.leaves import LeafOracle, best_offer
 from modalit.models._trees.models import BranchingModel
-from modalit.models._trees.splitting import Offer, leaf_minimum, penalty
+from modalit.models._trees.splitting import Offer, Splits, leaf_minimum, penalty
 
 __all__ = ["BranchingProgram"]
 
@@ -99,7 +99,7 @@ class BranchingOracle(LeafOracle):
 
 
 @dataclass(repr=False)
-class BranchingProgram(Architecture):
+class BranchingProgram(Splits):
     """A labelled branching program: a tree whose leaves merge when they can share a test.
 
     A row follows one path, and its score is the sum of the values on that path.
@@ -130,13 +130,7 @@ class BranchingProgram(Architecture):
     min_samples_leaf: int | None = None
     l2: float | None = None
 
-    def stopping_rule(self, sample: Sample) -> StoppingRule:
-        return StoppingRule(bounded=True)  # as for a tree
-
     def start(self, sample: Sample) -> BranchingOracle:
         check_number("max_width", self.max_width, 2, whole=True, optional=True)
         min_mass, l2 = leaf_minimum(self.min_samples_leaf, sample), penalty(self.l2, sample)
         return BranchingOracle(sample, min_mass, l2, self.max_width or np.inf)
-
-    def default_rounds(self, sample: Sample, validated: bool) -> int:
-        return 1000 if validated else 100

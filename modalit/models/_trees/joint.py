@@ -1,6 +1,6 @@
 """The decision tree's oracle for many classes.
 
-From the chapter book/classes/trees.md (fingerprint 3d0d5d0f).
+From the chapter book/classes/trees.md (fingerprint 3413f248).
 """
 
 import numpy as np
@@ -25,9 +25,8 @@ class SplitFinder:
 
     def __init__(self, scores: JointScores, bins: Bins, min_mass: float) -> None:
         self.bins, self.scores, self.weight = bins, scores, scores.sample.weight
-        self.wide = make_wide(
-            bins, self.weight, min(min_mass, scores.total / 2 / scores.H.shape[1])
-        )
+        half_a_class = scores.total / 2 / scores.H.shape[1]
+        self.wide = make_wide(bins, self.weight, min(min_mass, half_a_class))
         self.cells = aligned((len(self.weight), WIDTH + 1), np.float32)
 
     def gain(self, rows: Ints, residual: Floats) -> Floats:
@@ -82,9 +81,8 @@ class JointTreeOracle(TreeOracle):
         if (round_ := super().propose(residual)) is None:
             return None
         if round_.rows is not None:
-            round_ = to_frequencies(
-                self.scores, round_, self.scores.p[round_.rows.min(keepdims=True)]
-            )
+            estimate = self.scores.p[round_.rows.min(keepdims=True)]  # the leaf's rows share it
+            round_ = to_frequencies(self.scores, round_, estimate)
         self.directions = np.asarray(round_.h)
         return round_
 

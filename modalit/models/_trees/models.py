@@ -89,7 +89,7 @@ class SplitModel(BoostedModel):
         return [(self._term(node), self.values[node]) for node in reached]
 
     def _term(self, node: int) -> str:
-        return self._forks.condition(node)
+        return f"({(node + 1) // 2}) " * (node > 0) + self._forks.condition(node)
 
     def importances(self) -> Floats:
         columns = np.array([test.column for test in self.tests], int)
@@ -143,8 +143,7 @@ class AlternatingModel(SplitModel):
         size = counted(len(self.tests), "splitter", "splitters")
         lines = [f"Alternating tree with {size}: add up every value that a row reaches"]
         for node, depth in self._forks.depth_first():
-            number, condition = f"({(node + 1) // 2}) " * (node > 0), self._forks.condition(node)
-            lines.append(f"{'|   ' * depth}{number}{condition}: {self.values[node]:+.6g}")
+            lines.append(f"{'|   ' * depth}{super()._term(node)}: {self.values[node]:+.6g}")
         return "\n".join(lines)
 
     def __post_init__(self) -> None:
@@ -176,7 +175,8 @@ class TreeModel(AlternatingModel):
 
         return self.scores[np.concatenate(for_each(leaves, blocks(len(X), 32_768), threads))]
 
-    _term = SplitModel._term
+    def _term(self, node: int) -> str:
+        return self._forks.condition(node)
 
     def _graph(self) -> Graph:
         p = self.loss.inverse_link(self.scores)
@@ -220,9 +220,6 @@ class BranchingModel(SplitModel):
 
     def as_trees(self) -> Branches:
         return Branches(self.tests, self.successors, self.values)
-
-    def _term(self, node: int) -> str:
-        return f"({(node + 1) // 2}) " * (node > 0) + self._forks.condition(node)
 
     def __repr__(self) -> str:
         tests = counted(len(self.tests), "test", "tests")

@@ -1,6 +1,6 @@
 """What the oracles of trees, alternating trees and branching programs have in common.
 
-From the chapter book/models/tree.md (fingerprint 40753377).
+From the chapter book/models/tree.md (fingerprint 27b5b180).
 """
 
 from abc import ABC, abstractmethod
@@ -11,12 +11,12 @@ import numpy as np
 from modalit._base.options import check_number
 from modalit._base.types import Floats, Ints
 from modalit._base.weights import tempered
-from modalit._boosting.protocol import Round, Sample
+from modalit._boosting.protocol import Architecture, Round, Sample, StoppingRule
 from modalit._kernels.trees.bins import Bins, make_bins
 from modalit._kernels.trees.histograms import histogram
 from modalit._kernels.trees.splits import Test, best_split, partition
 
-__all__ = ["Offer", "SplitOracle", "bin_sample", "leaf_minimum", "penalty", "sparing"]
+__all__ = ["Offer", "SplitOracle", "Splits", "bin_sample", "leaf_minimum", "penalty", "sparing"]
 
 
 class Offer(NamedTuple):
@@ -156,3 +156,10 @@ def penalty(l2: float | None, sample: Sample) -> float:
     """The λ given, or by default one that grows with √weight and is zero up to a weight of 81."""
     check_number("l2", l2, 0, optional=True)
     return max(0.0, whole_weight(sample) ** 0.5 - 9) / 2 if l2 is None else float(l2)
+
+
+class Splits(Architecture):
+    """An architecture that makes one split a round."""
+
+    def stopping_rule(self, sample: Sample) -> StoppingRule:
+        return StoppingRule(bounded=True)  # one wrong label in a pure leaf swamps the log loss

@@ -1,6 +1,6 @@
 """The decision tree.
 
-From the chapter book/models/tree.md (fingerprint 31e5273f).
+From the chapter book/models/tree.md (fingerprint b79ae02f).
 """
 
 from dataclasses import dataclass
@@ -10,16 +10,16 @@ import numpy as np
 
 from modalit._base.options import check_number
 from modalit._boosting.joint_scores import JointScores
-from modalit._boosting.protocol import Architecture, Sample, StoppingRule
+from modalit._boosting.protocol import Sample
 from modalit.models._trees.joint import JointTreeOracle
 from modalit.models._trees.leaves import TreeOracle
-from modalit.models._trees.splitting import leaf_minimum
+from modalit.models._trees.splitting import Splits, leaf_minimum
 
 __all__ = ["Tree"]
 
 
 @dataclass(repr=False)
-class Tree(Architecture):
+class Tree(Splits):
     """A decision tree, grown by one split a round.
 
     At the default learning rate of 1, each leaf predicts the weighted frequency of the labels in
@@ -49,9 +49,6 @@ class Tree(Architecture):
     max_leaves: int | None = None
     max_depth: int | None = None
     min_samples_leaf: int | None = None
-
-    def stopping_rule(self, sample: Sample) -> StoppingRule:
-        return StoppingRule(bounded=True)  # one wrong label in a pure leaf swamps the log loss
 
     def _limits(self, sample: Sample) -> tuple[float, float, float]:
         check_number("max_leaves", self.max_leaves, 2, whole=True, optional=True)
