@@ -1,6 +1,6 @@
 """Nearest neighbours, with coefficients found by boosting.
 
-From the chapter book/models/neighbors.md (fingerprint 59b48610).
+From the chapter book/models/neighbors.md (fingerprint ab7643ca).
 """
 
 from dataclasses import dataclass
@@ -23,13 +23,11 @@ class OneAtATime(Regions):
 
     def propose(self, residual: Floats) -> Round | None:
         gain = (self.members @ residual) ** 2 / self.mass
-        self.best = int(gain.argmax())
-        if gain[self.best] <= self.sample.least_gain:
+        best = int(gain.argmax())
+        if gain[best] <= self.sample.least_gain:
             return None
-        return Round(rows=np.flatnonzero((self.found == self.best).any(axis=1)))
-
-    def accept(self, leverage: Floats) -> None:
-        self.steps.append(leverage * (np.arange(len(self.rows)) == self.best))
+        self.direction = 1.0 * (np.arange(len(self.rows)) == best)
+        return Round(rows=np.flatnonzero((self.found == best).any(axis=1)))
 
 
 class AllAtOnce(Regions):
@@ -48,20 +46,12 @@ class AllAtOnce(Regions):
         self.damping /= 2
         return Round(h=h, l2=l2, newton=True)
 
-    def accept(self, leverage: Floats) -> None:
-        self.steps.append(leverage * self.direction)
-
 
 class Disjoint(Regions):
     """With one neighbour the regions do not overlap, so one round can step them all exactly."""
 
     def propose(self, residual: Floats) -> Round:
-        return Round(
-            part=self.found[:, 0].astype(np.intp), n_parts=len(self.rows), one_region=False
-        )
-
-    def accept(self, leverage: Floats) -> None:
-        self.steps.append(leverage)
+        return Round(part=self.found[:, 0], n_parts=len(self.rows), one_region=False)
 
 
 FEW = 16  # distinct rows that are too few to average over
@@ -104,9 +94,7 @@ class Neighbors(Architecture):
 
     def start(self, sample: Sample) -> OneAtATime | Disjoint | AllAtOnce:
         (m, k), search = self._sizes(sample), self._search(sample)
-        if m <= FEW:
-            return OneAtATime(sample, search)
-        return Disjoint(sample, search) if k == 1 else AllAtOnce(sample, search)
+        return (OneAtATime if m <= FEW else Disjoint if k == 1 else AllAtOnce)(sample, search)
 
     def _start_joint(self, sample: Sample, objective: Any, classes: Any) -> tuple[Any, Any]:
         scores = JointScores(sample, objective, classes)

@@ -1,6 +1,6 @@
 """Choose the prototypes, and search them once for all folds and classes.
 
-From the chapter book/models/neighbors.md (fingerprint d19020fc).
+From the chapter book/models/neighbors.md (fingerprint fe248ded).
 """
 
 from typing import Any, NamedTuple
@@ -88,7 +88,11 @@ class Regions:
         entries = np.ones(self.found.size), self.found.ravel(), np.arange(n_rows + 1) * self.k
         self.members = csr_array(entries, shape=(n_rows, m)).T  # prototypes × rows
         self.mass = np.maximum(self.members @ sample.weight, 1e-300)
-        self.steps = [np.empty((0, m))]
+        self.steps, self.direction = [np.empty((0, m))], np.ones(m)
+
+    def accept(self, leverage: Floats) -> None:
+        """Move the coefficients along the `direction` of the round just proposed."""
+        self.steps.append(leverage * self.direction)
 
     def model(self, **joint: Any) -> NeighborsModel:
         schema, loss, X = self.sample.schema, self.sample.loss, self.sample.X
