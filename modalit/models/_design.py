@@ -23,20 +23,6 @@ def row_blocks(n_rows: int, cost: int, budget: int = 2**17) -> list[slice]:
     return blocks(n_rows, max(1, budget // max(1, cost)))
 
 
-def standardise(design: "Design", X: Matrix, out: Floats) -> None:
-    """Read each feature's value from its column, fill its gaps, then centre and scale it."""
-    values = X.take(design.source, axis=1).astype(float, copy=False)
-    missing, is_level, is_gap = np.isnan(values), design.level >= 0, design.level == GAP
-    if is_level.any():
-        values = np.where(is_level, values == design.level, values)
-    if missing.any() or np.isinf(values).any():
-        values = np.where(np.isinf(values), np.clip(values, design.low, design.high), values)
-        values = np.where(missing, design.mean, values)
-    values[:, is_gap] = missing[:, is_gap]
-    with np.errstate(over="ignore"):  # halves, because their difference is finite
-        np.clip((values / 2 - design.centre / 2) * design.factor * 2, -FAR, FAR, out=out)
-
-
 @dataclass(frozen=True, eq=False)
 class Design:
     """The features of a table. Feature f is (value − centre[f]) · factor[f].
@@ -67,11 +53,21 @@ class Design:
     def centre(self) -> Floats:
         return self.mean * self.centred
 
-    def transform(self, X: Matrix) -> Floats:
-        """The features of each row. They do not depend on the other rows."""
-        Z = np.empty((len(X), len(self.names)))
+    def transform(self, X: Matrix, out: Floats | None = None) -> Floats:
+        """Read each feature from its column, fill its gaps, then centre and scale it, by rows."""
+        Z = np.empty((len(X), len(self.names))) if out is None else out
+        is_level, is_gap = self.level >= 0, self.level == GAP
         for rows in row_blocks(*Z.shape):
-            standardise(self, X[rows], out=Z[rows])
+            values = X[rows].take(self.source, axis=1).astype(float, copy=False)
+            missing = np.isnan(values)
+            if is_level.any():
+                values = np.where(is_level, values == self.level, values)
+            if missing.any() or np.isinf(values).any():
+                values = np.where(np.isinf(values), np.clip(values, self.low, self.high), values)
+                values = np.where(missing, self.mean, values)
+            values[:, is_gap] = missing[:, is_gap]
+            with np.errstate(over="ignore"):  # halves, because their difference is finite
+                np.clip((values / 2 - self.centre / 2) * self.factor * 2, -FAR, FAR, out=Z[rows])
         return Z
 
     def by_column(self, amounts: Floats, schema: Schema) -> Floats:

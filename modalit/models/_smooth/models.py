@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from modalit._base.types import Floats, Matrix
 from modalit._display.coefficients import draw_bars, draw_matrix, formula
 from modalit._tables.features import GAP, NUMBER
-from modalit.models._design import Design, row_blocks
+from modalit.models._design import Design
 from modalit.models._fitted import FeatureModel
 from modalit.models._forms import Line, Radial
 
@@ -19,8 +19,7 @@ __all__ = ["BumpsModel", "LinearModel", "bumps", "with_constant"]
 def with_constant(design: Design, X: Matrix) -> Floats:
     """The features of each row, after a constant: 1 with an intercept and 0 without."""
     Z = np.full((len(X), 1 + len(design.names)), float(design.centred))
-    for rows in row_blocks(*Z.shape):
-        Z[rows, 1:] = design.transform(X[rows])
+    design.transform(X, out=Z[:, 1:])
     return Z
 
 
