@@ -44,15 +44,7 @@ class LabelVerdicts:
 
         Its shape is (rows,). With votes, the label is the one that has most. A row of weight
         zero, or without a label, gets NaN. See :doc:`/book/guide/audit`.
-
-        Examples
-        --------
-        >>> from modalit import ModaBoostClassifier
-        >>> X, y = [[x] for x in range(100)], [0] * 50 + [1] * 50
-        >>> y[7] = 1
-        >>> clf = ModaBoostClassifier("linear", noise="estimate", random_state=0).fit(X, y)
-        >>> (clf.label_quality_[6:9] > 0.5).tolist()
-        [True, False, True]
+        `suspect_labels` has an example.
         """
         return self._audit._rows.quality
 
@@ -62,15 +54,7 @@ class LabelVerdicts:
 
         Its shape is (training rows, classes), in the order of `classes_`. A row of weight zero
         gets NaN, and soft labels come back as given. See :doc:`/book/guide/annotators`.
-
-        Examples
-        --------
-        >>> from modalit import ModaBoostClassifier
-        >>> X = [[x] for x in range(100)]
-        >>> y = [[x // 50, x // 50, x % 2] for x in range(100)]  # the third one guesses
-        >>> clf = ModaBoostClassifier("linear", labels="votes", random_state=0).fit(X, y)
-        >>> clf.label_posterior_[[1, 98]].round(1).tolist()
-        [[1.0, 0.0], [0.0, 1.0]]
+        `sources_` has an example.
         """
         rows = self._audit._rows
         return (rows.posterior if rows.soft is None else rows.soft).copy()
@@ -79,7 +63,7 @@ class LabelVerdicts:
     def sources_(self) -> Any:
         """A pandas DataFrame with a row for each annotator or source.
 
-        It is `label_report().sources`: see :class:`Audit`.
+        It is `label_report().sources`: see :class:`Audit` and :doc:`/book/guide/annotators`.
 
         Examples
         --------
@@ -89,6 +73,10 @@ class LabelVerdicts:
         >>> clf = ModaBoostClassifier("linear", labels="votes", random_state=0).fit(X, y)
         >>> clf.sources_["accuracy"].round(1).tolist()
         [1.0, 1.0, 0.5]
+        >>> clf.source_matrices_[2].round(1).tolist()
+        [[0.5, 0.5], [0.5, 0.5]]
+        >>> clf.label_posterior_[[1, 98]].round(1).tolist()
+        [[1.0, 0.0], [0.0, 1.0]]
         """
         return self._audit.sources
 
@@ -97,15 +85,7 @@ class LabelVerdicts:
         """Each source's P[seen j | true i], in the order of `sources_`.
 
         Its shape is (sources, classes, classes). See :doc:`/book/guide/annotators`.
-
-        Examples
-        --------
-        >>> from modalit import ModaBoostClassifier
-        >>> X = [[x] for x in range(100)]
-        >>> y = [[x // 50, x // 50, x % 2] for x in range(100)]  # the third one guesses
-        >>> clf = ModaBoostClassifier("linear", labels="votes", random_state=0).fit(X, y)
-        >>> clf.source_matrices_[2].round(1).tolist()
-        [[0.5, 0.5], [0.5, 0.5]]
+        `sources_` has an example.
         """
         audit, k = self._audit, len(self._fitted.classes)
         sources, (pool, low, high) = audit._totals.sources, audit._totals.rates
@@ -148,7 +128,12 @@ class LabelVerdicts:
     def suspect_labels(self, threshold: float = 0.5, top: int | None = None) -> Any:
         """The training rows whose label is likeliest to be wrong, worst first.
 
-        It is `label_report().suspects(threshold, top)`: see :class:`Audit`.
+        See :doc:`/book/guide/audit`.
+
+        Returns
+        -------
+        pandas.DataFrame of shape (suspects, 4)
+            It is `label_report().suspects(threshold, top)`: see :class:`Audit`.
 
         Examples
         --------
@@ -158,6 +143,8 @@ class LabelVerdicts:
         >>> clf = ModaBoostClassifier("linear", noise="estimate", random_state=0).fit(X, y)
         >>> clf.suspect_labels(top=1).index.tolist()
         [7]
+        >>> (clf.label_quality_[6:9] > 0.5).tolist()
+        [True, False, True]
         """
         return self._audit.suspects(threshold, top)
 
@@ -166,6 +153,10 @@ class LabelVerdicts:
 
         With `noise=None` it estimates the flip rates all the same. Rows count once each, whatever
         their weights. See :doc:`/book/guide/audit`.
+
+        Returns
+        -------
+        Audit
 
         Examples
         --------
