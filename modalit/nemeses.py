@@ -1,11 +1,11 @@
 """Four kinds of label noise, and a search for samples on which noise defeats a classifier.
 
-From the chapter book/models/nemeses.md (fingerprint 7e7bbc2a).
+From the chapter book/models/nemeses.md (fingerprint 53256456).
 """
 
 import warnings
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import get_tags
 
 from modalit._base.classifiers import seeded, weight_argument
+from modalit._base.options import check_number, require
 from modalit._base.types import Bools, Floats, Ints
 from modalit._tables.relabel import as_numbers, check_rate, class_codes, relabel
 
@@ -201,14 +202,6 @@ class SearchResult:
         )
 
 
-def _check_search(noise: Any, **counts: tuple[Any, int]) -> None:
-    if not (isinstance(noise, Real) and 0 < float(noise) < 0.5):
-        raise ValueError(f"noise must be a flip rate above 0 and below 0.5, not {noise!r}.")
-    for name, (count, least) in counts.items():
-        if not (isinstance(count, Integral) and int(count) >= least):
-            raise ValueError(f"{name} must be an integer from {least} up, not {count!r}.")
-
-
 def _error(classifier: Any, seen: _Points, clean: _Points) -> float:
     """Fit a copy to the sample that is seen, and weigh its mistakes on the clean one."""
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -272,7 +265,11 @@ def find_nemesis(
     >>> bool(nemeses.find_nemesis(DecisionTreeClassifier(), n_trials=50, random_state=0))
     False
     """
-    _check_search(noise, n_points=(n_points, 2), n_features=(n_features, 1), n_trials=(n_trials, 1))
+    is_rate = isinstance(noise, Real) and 0 < noise < 0.5
+    require(is_rate, "noise", "a flip rate above 0 and below 0.5", noise)
+    check_number("n_points", n_points, 2, whole=True)
+    check_number("n_features", n_features, 1, whole=True)
+    check_number("n_trials", n_trials, 1, whole=True)
     rng = np.random.default_rng(random_state)
     classifier = seeded(classifier, rng)
     signed = not get_tags(classifier).input_tags.positive_only

@@ -1,6 +1,6 @@
 """The record that lets a fit vouch for Theorem 1.
 
-From the chapter book/boosting/certificate.md (fingerprint 61073233).
+From the chapter book/boosting/certificate.md (fingerprint 8eb1900c).
 """
 
 import math
@@ -109,16 +109,9 @@ def certify(
         promises.append(promise)
         after_round()
     promised, edge, compliance, mean_weight = np.reshape(promises, (-1, 4)).T.copy()
-    return oracle.model(), Certificate(
-        scores.loss,
-        np.array(risk),
-        promised,
-        edge,
-        compliance,
-        mean_weight,
-        "rounds spent" if len(promises) == n_rounds else "no edge left",
-        scores.objective.has_margins,
-    )
+    record = np.array(risk), promised, edge, compliance, mean_weight
+    stopped: Any = "rounds spent" if len(promises) == n_rounds else "no edge left"
+    return oracle.model(), Certificate(scores.loss, *record, stopped, scores.objective.has_margins)
 
 
 def certified_fit(

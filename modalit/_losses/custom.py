@@ -102,15 +102,9 @@ class ProperLoss(Loss):
     def _curvature(self, H: Floats) -> Floats:
         return self._terms(0, H)[1]
 
-    def _residual(self, y: Floats, H: Floats) -> Floats:
-        return self._terms(y, H)[0]
-
     def _terms(self, y: ArrayLike, H: ArrayLike) -> tuple[Floats, Floats, Floats]:
         y, H = np.broadcast_arrays(np.asarray(y, float), np.asarray(H, float))
-        residual, curvature, surrogate = self._table.terms(y.ravel(), H.ravel()).reshape(
-            3, *H.shape
-        )
-        return residual, curvature, surrogate
+        return tuple(self._table.terms(y.ravel(), H.ravel()).reshape(3, *H.shape))
 
     def __getstate__(self) -> tuple[Any, ...]:
         return tuple(self._definition)
@@ -118,11 +112,8 @@ class ProperLoss(Loss):
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._definition = Definition(*state)
         self._table = table = tabulate(self._definition)
-        self.kappa, self.floor, self.is_symmetric = (
-            table.kappa,
-            min(table.floors),
-            table.is_symmetric,
-        )
+        self.kappa, self.floor = table.kappa, min(table.floors)
+        self.is_symmetric = table.is_symmetric
 
     def __eq__(self, other: object) -> bool:
         return self._definition == getattr(other, "_definition", None)

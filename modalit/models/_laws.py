@@ -1,6 +1,6 @@
 """The laws that every architecture must obey, as one function that tries them all.
 
-From the chapter book/models/sixth.md (fingerprint 9c8080bc).
+From the chapter book/models/sixth.md (fingerprint 1bcf537e).
 """
 
 from collections.abc import Callable
@@ -64,9 +64,8 @@ class Trial:
         if self.joint is None:
             return architecture.start(sample), Scores(sample, self.y)
         codes = (self.y * (1 + (self.sample.X[:, 1] > 1e6))).astype(int)
-        return architecture._start_joint(
-            sample, JointObjective(self.joint, Labels(codes, 3)), "abc"
-        )
+        objective = JointObjective(self.joint, Labels(codes, 3))
+        return architecture._start_joint(sample, objective, "abc")
 
     def refit(
         self, sample: Sample, n_rounds: int = ROUNDS, rate: float = 1
@@ -151,9 +150,7 @@ def starts_at_zero(trial: Trial) -> bool:
 def has_importances(trial: Trial) -> bool:
     """Each column has a finite importance that is not negative."""
     values = trial.model.importances()
-    return values.shape == trial.unseen.shape[1:] and bool(
-        np.all((values >= 0) & (values < np.inf))
-    )
+    return values.shape == trial.unseen.shape[1:] and 0 <= values.min() <= values.max() < np.inf
 
 
 def keeps_options(trial: Trial) -> bool:
