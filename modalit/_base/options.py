@@ -1,4 +1,4 @@
-"""One way to check an option, so that every complaint names it and says what would do."""
+"""One way to check an option or a field, so that a complaint names it and says what would do."""
 
 import math
 from numbers import Integral, Real
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-__all__ = ["check_choice", "check_flag", "check_number", "require"]
+__all__ = ["check_array", "check_choice", "check_flag", "check_number", "require"]
 
 
 def require(holds: Any, name: str, allowed: str, value: Any) -> None:
@@ -40,3 +40,14 @@ def check_choice(name: str, value: Any, *choices: str | bool) -> None:
 
 def check_flag(name: str, value: Any) -> None:
     check_choice(name, value, True, False)
+
+
+def check_array(
+    name: str, array: Any, shape: tuple[int, ...], kind: str, low: Any, high: Any
+) -> None:
+    """Raise ValueError unless a field has this shape and kind of number, and lies in this range."""
+    if not (isinstance(array, np.ndarray) and array.shape == shape and array.dtype.kind == kind):
+        numbers = "integers" if kind == "i" else "real numbers"
+        raise ValueError(f"The field {name} must be an array of {numbers} of shape {shape}.")
+    if not np.all((low <= array) & (array <= high)):
+        raise ValueError(f"The field {name} holds a value that is out of range.")

@@ -10,7 +10,7 @@ import numpy as np
 
 from modalit._audit.result import Audit
 from modalit._audit.review import Review
-from modalit._base.fields import check_array
+from modalit._base.options import check_array
 from modalit._base.types import Matrix
 from modalit._boosting.certificate import Certificate, Certificates
 from modalit._boosting.model import Model

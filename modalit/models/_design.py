@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from modalit._base.fields import check_array
+from modalit._base.options import check_array
 from modalit._base.threads import blocks
 from modalit._base.types import Floats, Ints, Matrix
 from modalit._boosting.protocol import Sample

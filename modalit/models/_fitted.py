@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from modalit._base.fields import check_array
+from modalit._base.options import check_array
 from modalit._base.types import Floats, Matrix
 from modalit._boosting.model import Model
 from modalit._losses.simplex import joint_loss
