@@ -14,10 +14,9 @@ from sklearn.base import BaseEstimator
 from modalit._base.types import Bools, Floats, Ints, Matrix
 from modalit._boosting.protocol import Architecture
 from modalit._losses.base import Loss
-from modalit._storage.arrays import array_from_json, array_to_json, require
+from modalit._storage.arrays import Pool, array_from_json, array_to_json, is_large, require
 from modalit._storage.forms import forms
 from modalit._storage.losses import loss_from_json, loss_to_json
-from modalit._storage.packing import Pool, is_large
 from modalit._storage.upgrade import VERSION, Record, upgrade
 from modalit._tables.sparse import SparseSchema
 
@@ -58,11 +57,6 @@ def stored_fields(cls: type) -> dict[str, Any]:
 
 def values_of(record: Any) -> dict[str, Any]:
     return {field.name: getattr(record, field.name) for field in fields(record) if field.init}
-
-
-def optional_fields(cls: type) -> set[str]:
-    """The fields that a file may lack: those with a default, so that a class can gain one."""
-    return {field.name for field in fields(cls) if field.default is not MISSING}
 
 
 def require_keys(data: Any, keys: Set[str], what: str, optional: Set[str] = frozenset()) -> None:
@@ -182,7 +176,9 @@ class Codec:
             return Record(values)  # which has no field's type, so a step must consume it
         hints = stored_fields(cls := self.kinds[kind])
         values = {name: v for name, v in values.items() if name in hints or name not in self.shared}
-        require_keys(values, hints.keys(), f"the {kind}", optional_fields(cls))
+        # A file may lack a field that has a default, so that a class can gain one.
+        optional = {field.name for field in fields(cls) if field.default is not MISSING}
+        require_keys(values, hints.keys(), f"the {kind}", optional)
         for name, value in values.items():
             require(conforms(value, hints[name]), f"{name!r} of the {kind} has a wrong type")
         return cls(**values)

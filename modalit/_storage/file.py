@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 from modalit._fitting.fitted import Fitted
-from modalit._storage.arrays import MAX_BYTES, require
+from modalit._storage.arrays import MAX_BYTES, Pool, require
 from modalit._storage.codec import Codec, require_keys
 from modalit._storage.consistency import check_fitted
 from modalit._storage.disk import write_atomically
 from modalit._storage.kinds import KINDS
 from modalit._storage.losses import loss_from_json, loss_to_json
-from modalit._storage.packing import Pool
 from modalit._storage.upgrade import VERSION, check_version
 from modalit._tables.schema import Schema
 

@@ -5,10 +5,10 @@ reshapes either raises `VERSION`, and adds a step at the end of this module:
 
     @step(2, "joint tree model")  # for records of version 2 or older
     def merge_trees(old: Any) -> str:
-        old.values = old.vectors  # a record's fields are its attributes
-        del old.vectors
+        old.values = old.values[:, None]  # a record's fields are its attributes
         return "tree model"  # its new kind; return nothing to keep the kind
 
+- A step that only gives new names is one call of `rename`.
 - Steps run in the order written, each on the record as the steps above have left it.
 - Inner records come first. One whose kind is in `KINDS` reaches the step of the record that holds
   it as an object of today's class. One whose kind is not stays a `Record`, for that step to
@@ -90,6 +90,15 @@ def step(version: int, *kinds: str) -> Callable[[Step], None]:
     return lambda change: STEPS.append((version, kinds, change))
 
 
+def rename(version: int, kind: str, new_kind: str | None = None, **old_names: str) -> None:
+    """Register a step that renames a kind, or its fields, each given as `new="old"`."""
+
+    @step(version, kind)
+    def change(old: Any) -> str | None:
+        vars(old).update({new: vars(old).pop(name) for new, name in old_names.items()})
+        return new_kind
+
+
 def check_version(version: Any) -> None:
     require(type(version) is int and version >= 1, "it has no version number")
     newer = f"it has format version {version}, which is newer than {VERSION}. Upgrade modalit"
@@ -103,16 +112,6 @@ def upgrade(kind: str, fields: dict[str, Any], version: int) -> tuple[str, dict[
         if version <= last and kind in kinds:
             kind = change(record) or kind
     return kind, vars(record)
-
-
-@step(2, "channel")
-def rename_channel(old: Any) -> str:
-    return "stack"
-
-
-@step(2, "blend model")
-def hold_a_stack(old: Any) -> None:
-    old.stack = vars(old).pop("channel")
 
 
 @step(2, "tree model", "adt model", "lbp model")
@@ -131,20 +130,9 @@ def list_the_steps(old: Any) -> None:
     old.gain = np.bincount(made, old.gain).astype(float)
 
 
-@step(2, "forest model")
-def name_the_leverage(old: Any) -> None:
-    old.leverage = vars(old).pop("values")
-
-
 @step(2, "bumps model", "joint bumps model")
 def drop_reliance(old: Any) -> None:
     del old.reliance
-
-
-@step(2, "joint forest model")
-def merge_forests(old: Any) -> str:
-    old.leverage, old.directions = vars(old).pop("scale"), vars(old).pop("notches")
-    return "forest model"
 
 
 @step(2, "joint knn model")
@@ -153,8 +141,13 @@ def merge_neighbours(old: Any) -> str:
     return "knn model"
 
 
-for family in "tree", "linear", "bumps":
-    step(2, f"joint {family} model")(lambda _, kind=f"{family} model": kind)  # type: ignore[misc]
+rename(2, "channel", "stack")
+rename(2, "blend model", stack="channel")
+rename(2, "forest model", leverage="values")
+rename(2, "joint forest model", "forest model", leverage="scale", directions="notches")
+rename(2, "joint tree model", "tree model")
+rename(2, "joint linear model", "linear model")
+rename(2, "joint bumps model", "bumps model")
 
 
 @step(2, "fitted")
