@@ -42,7 +42,7 @@ def check_column(column: Column) -> None:
 def date_codes(known: Categories) -> dict[str, int | None]:
     """The dates among some categories, in each `ISO_DATE` form, which is UTC if they have zones."""
     times = (np.datetime64(time, "us") for kind, time in known.by_moment if "date" in kind)
-    texts = {np.datetime_as_string(time, unit) for time in times for unit in ("M", "D", "s")}
+    texts = {str(np.datetime_as_string(time, unit)) for time in times for unit in ("M", "D", "s")}
     texts |= {text.replace("T", " ") for text in texts}
     codes = {text: known.equal_to(text, text) for text in sorted(texts)}
     return {text: known.equal_in_utc(text) if k is None else k for text, k in codes.items()}
