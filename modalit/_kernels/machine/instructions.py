@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from llvmlite import ir
@@ -19,98 +20,104 @@ __all__ = [
     "lowest_bit",
     "matches",
     "prefetch",
+    "repeated",
+    "shuffled",
     "swap_if",
+    "vector_at",
     "widest_vectors",
 ]
 
 
-def instruction(define: Callable[..., Any], name: str = "") -> Any:
-    """An intrinsic of numba's. Kernels call it without its first argument."""
-    if config.DISABLE_JIT:  # type: ignore[attr-defined]
-        return INTERPRETED[name or define.__name__]
-    return intrinsic(define)
+def instruction(typed: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Turn a function that writes LLVM's `code` into one that kernels call, without that argument.
+
+    `typed` gives the signature from the types of the arguments. An array arrives as its address.
+    """
+
+    def decorate(write: Callable[..., Any]) -> Any:
+        def generate(context: Any, code: Any, signature: Any, args: Any) -> Any:
+            values = [
+                context.make_array(kind)(context, code, value).data
+                if isinstance(kind, types.Array)
+                else value
+                for kind, value in zip(signature.args, args, strict=True)
+            ]
+            return write(code, *values)
+
+        if config.DISABLE_JIT:  # type: ignore[attr-defined]
+            return INTERPRETED[write.__name__]
+        return intrinsic(wraps(write)(lambda _, *kinds: (typed(*kinds), generate)))
+
+    return decorate
 
 
-@instruction
-def prefetch(typing: Any, array: Any, index: Any) -> Any:
+def vector_at(code: Any, data: Any, index: Any, count: int) -> Any:
+    """The address of the vector number `index`, if each has `count` of the array's entries."""
+    return code.gep(
+        code.bitcast(data, ir.VectorType(data.type.pointee, count).as_pointer()), [index]
+    )
+
+
+def shuffled(code: Any, vector: Any, lanes: Any) -> Any:
+    """These lanes of a vector. Those beyond its end are zero."""
+    order = ir.VectorType(cgutils.int32_t, len(lanes))(list(lanes))
+    return code.shuffle_vector(vector, vector.type(None), order)
+
+
+def repeated(code: Any, number: Any, like: Any) -> Any:
+    """The number in every lane of a vector."""
+    first = code.insert_element(like, number, cgutils.int32_t(0))
+    return shuffled(code, first, [0] * like.type.count)
+
+
+@instruction(lambda array, _: types.void(array, types.intp))
+def prefetch(code: Any, array: Any, index: Any) -> None:
     """Start loading `array.flat[index]` into the cache. Any index is safe."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        data = context.make_array(array)(context, builder, args[0]).data
-        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
-
-    return types.void(array, types.intp), generate
+    address = code.bitcast(code.gep(array, [index]), cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+    function = cgutils.get_or_insert_function(code.module, kind, "llvm.prefetch.p0")
+    code.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
 
 
-@instruction
-def swap_if(typing: Any, flags: Any, index: Any, old: Any, new: Any) -> Any:
+@instruction(lambda flags, *_: types.boolean(flags, types.intp, flags.dtype, flags.dtype))
+def swap_if(code: Any, flags: Any, index: Any, old: Any, new: Any) -> Any:
     """If `flags[index]` is `old`, make it `new` and say so, in a step that no thread can split."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(flags)(context, builder, args[0]).data
-        outcome = builder.cmpxchg(builder.gep(data, [args[1]]), args[2], args[3], "seq_cst")
-        return builder.extract_value(outcome, 1)
-
-    return types.boolean(flags, types.intp, flags.dtype, flags.dtype), generate
+    return code.extract_value(code.cmpxchg(code.gep(flags, [index]), old, new, "seq_cst"), 1)
 
 
-@instruction
-def give_way(typing: Any) -> Any:
+@instruction(types.void)
+def give_way(code: Any) -> None:
     """Offer this core to any other thread that is waiting for one."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        name = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
-        kind = ir.FunctionType(cgutils.int32_t, [])
-        builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [])
-
-    return types.void(), generate
+    name = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
+    kind = ir.FunctionType(cgutils.int32_t, [])
+    code.call(cgutils.get_or_insert_function(code.module, kind, name), [])
 
 
-@instruction
-def widest_vectors(typing: Any) -> Any:
+@instruction(types.void)
+def widest_vectors(code: Any) -> None:
     """Let this kernel's loops use 512 bits where there are so many. LLVM would stop at 256."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
-
-    return types.void(), generate
+    set.add(code.function.attributes, '"prefer-vector-width"="512"')
 
 
-@instruction
-def as_float(typing: Any, bits: Any) -> Any:
+@instruction(lambda _: types.float64(types.int64))
+def as_float(code: Any, bits: Any) -> Any:
     """The float64 that has these 64 bits."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(args[0], ir.DoubleType())
-
-    return types.float64(types.int64), generate
+    return code.bitcast(bits, ir.DoubleType())
 
 
-@instruction
-def matches(typing: Any, array: Any, word: Any, byte: Any) -> Any:
+@instruction(lambda array, *_: types.int64(array, types.intp, types.uint8))
+def matches(code: Any, array: Any, word: Any, byte: Any) -> Any:
     """A bit for each of the 64 bytes from `array[64 * word]` on: whether it is this byte."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        kind, zeros = (ir.VectorType(ir.IntType(bits), 64)(None) for bits in (8, 32))
-        found = builder.load(builder.gep(builder.bitcast(data, kind.type.as_pointer()), [args[1]]))
-        found.align = 1
-        wanted = builder.insert_element(kind, args[2], cgutils.int32_t(0))
-        equal = builder.icmp_unsigned("==", found, builder.shuffle_vector(wanted, kind, zeros))
-        return builder.bitcast(equal, ir.IntType(64))
-
-    return types.int64(array, types.intp, types.uint8), generate
+    found = code.load(vector_at(code, array, word, 64), align=1)
+    return code.bitcast(code.icmp_unsigned("==", found, repeated(code, byte, found)), word.type)
 
 
-@instruction
-def lowest_bit(typing: Any, bits: Any) -> Any:
+@instruction(lambda _: types.int64(types.int64))
+def lowest_bit(code: Any, bits: Any) -> Any:
     """The place of the lowest bit that is set, or 64 if none is."""
-    return types.int64(types.int64), lambda _, code, __, args: code.cttz(*args, cgutils.false_bit)
+    return code.cttz(bits, cgutils.false_bit)
 
 
-@instruction
-def count_bits(typing: Any, bits: Any) -> Any:
-    return types.int64(types.int64), lambda _, code, __, args: code.ctpop(*args)
+@instruction(lambda _: types.int64(types.int64))
+def count_bits(code: Any, bits: Any) -> Any:
+    return code.ctpop(bits)

@@ -12,7 +12,7 @@ from numba import types
 from numba.extending import models, register_model
 from numpy.typing import NDArray
 
-from modalit._kernels.machine.instructions import instruction
+from modalit._kernels.machine.instructions import instruction, repeated, shuffled, vector_at
 
 __all__ = ["aligned", "last", "load", "minus", "padded", "plus", "store", "sum_but_last", "times"]
 
@@ -44,73 +44,42 @@ class LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
-def address(context: Any, builder: Any, array: Any, args: Any) -> Any:
-    data = context.make_array(array)(context, builder, args[0]).data
-    vector = context.get_value_type(Lanes(array.dtype))
-    return builder.gep(builder.bitcast(data, vector.as_pointer()), [args[1]])
-
-
-def shuffled(builder: Any, vector: Any, lanes: Any) -> Any:
-    """These lanes of a vector. Those beyond its end are zero."""
-    order = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), list(lanes))
-    return builder.shuffle_vector(vector, ir.Constant(vector.type, None), order)
-
-
-@instruction
-def load(typing: Any, array: Any, index: Any) -> Any:
+@instruction(lambda array, _: Lanes(array.dtype)(array, types.intp))
+def load(code: Any, array: Any, index: Any) -> Any:
     """The vector number `index` of a C-ordered array."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(address(context, builder, array, args), align=4)
-
-    return Lanes(array.dtype)(array, types.intp), generate
+    count = 16 if array.type.pointee == ir.FloatType() else 8
+    return code.load(vector_at(code, array, index, count), align=4)
 
 
-@instruction
-def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], address(context, builder, array, args), align=4)
-
-    return types.void(array, types.intp, Lanes(array.dtype)), generate
+@instruction(lambda array, *_: types.void(array, types.intp, Lanes(array.dtype)))
+def store(code: Any, array: Any, index: Any, vector: Any) -> None:
+    code.store(vector, vector_at(code, array, index, vector.type.count), align=4)
 
 
 def lane_by_lane(name: str) -> Any:
     """An operation on two vectors, or on a vector and a number."""
 
-    def operation(typing: Any, vector: Any, other: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            first, second = args
-            if other != vector:
-                second = builder.insert_element(first, second, ir.IntType(32)(0))
-                second = shuffled(builder, second, [0] * vector.count)
-            return getattr(builder, name)(first, second)
+    def operation(code: Any, vector: Any, other: Any) -> Any:
+        is_vector = other.type == vector.type
+        return getattr(code, name)(vector, other if is_vector else repeated(code, other, vector))
 
-        return vector(vector, vector if other == vector else vector.dtype), generate
-
-    return instruction(operation, name)
+    operation.__name__ = name
+    return instruction(lambda a, b: a(a, a if b == a else a.dtype))(operation)
 
 
 plus, minus, times = map(lane_by_lane, ["fadd", "fsub", "fmul"])
 
 
-@instruction
-def last(typing: Any, vector: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.extract_element(args[0], ir.IntType(32)(vector.count - 1))
-
-    return vector.dtype(vector), generate
+@instruction(lambda vector: vector.dtype(vector))
+def last(code: Any, vector: Any) -> Any:
+    return code.extract_element(vector, ir.IntType(32)(vector.type.count - 1))
 
 
-@instruction
-def sum_but_last(typing: Any, vector: Any) -> Any:
+@instruction(lambda vector: vector.dtype(vector))
+def sum_but_last(code: Any, vector: Any) -> Any:
     """The sum of every lane but the last, by halves."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        count = vector.count
-        rest = shuffled(builder, args[0], [*range(count - 1), count])
-        while count := count // 2:
-            halves = (shuffled(builder, rest, range(at, at + count)) for at in (0, count))
-            rest = builder.fadd(*halves)
-        return builder.extract_element(rest, ir.IntType(32)(0))
-
-    return vector.dtype(vector), generate
+    count = vector.type.count
+    rest = shuffled(code, vector, [*range(count - 1), count])
+    while count := count // 2:
+        rest = code.fadd(*(shuffled(code, rest, range(at, at + count)) for at in (0, count)))
+    return code.extract_element(rest, ir.IntType(32)(0))

@@ -48,23 +48,15 @@ def add_up(
     weight: Floats, residual: Floats, curvature: Floats, h: Floats, part: Ints, sums: Floats
 ) -> float:
     """Add the first four of `Sums` to each part's row of `sums`, and return max |h|."""
-    size, correlation, second, mass, total = 0.0, 0.0, 0.0, 0.0, 0.0
-    for i in range(len(h)):
-        size = max(size, abs(h[i]) if weight[i] > 0 else 0.0)
-    for i in range(len(part)):
-        s, r, c, k = weight[i], residual[i], curvature[i], part[i]
+    size = 0.0
+    for i in range(len(weight)):
+        s, r, c, k = weight[i], residual[i], curvature[i], part[i] if len(part) else np.uint32(0)
         if k >= len(sums):
             raise ValueError(NO_SUCH_PART)
         value = (h[i] if s > 0 else 0.0) if len(h) else 1.0
+        size = abs(value) if abs(value) > size else size
         sums[k, 0] += r * value
         sums[k, 1] += c * value * value
         sums[k, 2] += s
         sums[k, 3] += abs(r)
-    for i in range(0 if len(part) else len(weight)):  # one part's sums can stay in registers
-        value = (h[i] if weight[i] > 0 else 0.0) if len(h) else 1.0
-        correlation += residual[i] * value
-        second += curvature[i] * value * value
-        mass, total = mass + weight[i], total + abs(residual[i])
-    for k, value in enumerate((correlation, second, mass, total)):
-        sums[0, k] += value
     return size if len(h) else 1.0

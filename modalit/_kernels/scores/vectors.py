@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from modalit._base.compile import bare_kernel
+from modalit._base.compile import bare_kernel, inner_kernel
 from modalit._base.types import Floats, Ints
 from modalit._kernels.scores.log_loss import exp_of_minus
 
@@ -40,7 +40,7 @@ def shift_rows(H: Floats, h: Floats, part: Ints, leverage: Floats) -> None:
             H[i, k] += length * h[which, k]
 
 
-@partial(bare_kernel, fastmath={"contract"})
+@partial(inner_kernel, fastmath={"contract"})
 def decay(gaps: Floats) -> None:
     """e⁻ˣ in place. A floor far below any rounding keeps every class possible."""
     for i in range(len(gaps)):
