@@ -1,6 +1,6 @@
 """A loss and the labels of two classes: the risk that one booster lowers.
 
-From the chapter book/labels/likelihood.md (fingerprint 0e218bbf).
+From the chapter book/labels/likelihood.md (fingerprint 22441e45).
 """
 
 from dataclasses import dataclass
@@ -25,11 +25,11 @@ class Objective:
     """Certain labels: each y is 0 or 1."""
 
     loss: Loss
-    y: Floats
+    y: Any  # floats, or for certain labels bytes, which save memory
     has_margins = True  # Theorem 1's bound on the rounds speaks of certain labels only
 
     def terms(self, rows: Any, H: Floats) -> Terms:
-        return self.loss._terms(self.y[rows], H)
+        return self.loss._terms(self.y[rows].astype(float), H)
 
     def terms_ahead(self, rows: Any, now: Floats, H: Floats) -> Terms:
         """The terms at H of a convex risk that touches this one at `now`, from above."""
@@ -80,4 +80,4 @@ def objective_of(loss: Loss, labels: Labels, k: int) -> Objective:
     if labels.likelihood is not None and labels.n_classes == 2:
         return ThroughLikelihood(loss, y)
     is_certain = labels.soft is None and labels.likelihood is None
-    return Objective(loss, y) if is_certain else SoftTarget(loss, y)
+    return Objective(loss, y.astype(np.int8)) if is_certain else SoftTarget(loss, y)
