@@ -82,7 +82,7 @@ def test_bins_agree_with_their_thresholds(max_bins, dtype):
         assert len(marks) <= max_bins + 1
         expected = np.where(np.isnan(x), 0, 1 + np.searchsorted(marks[1:], x.astype(float)))
         np.testing.assert_array_equal(bins.by_column[j], expected)
-    np.testing.assert_array_equal(bins.by_row, bins.by_column.T)
+    np.testing.assert_array_equal(bins.by_row[: len(X)], bins.by_column.T)
     assert len(np.unique(bins.by_column[4])) == min(max_bins, 900)
 
 

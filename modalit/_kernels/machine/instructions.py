@@ -10,11 +10,14 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from modalit._kernels.machine.interpreted import INTERPRETED
+from modalit._kernels.machine.interpreted import INTERPRETED, SPAN
 
 __all__ = [
+    "SPAN",
     "as_float",
+    "copy_span",
     "count_bits",
+    "four_from",
     "give_way",
     "instruction",
     "lowest_bit",
@@ -77,6 +80,23 @@ def prefetch(code: Any, array: Any, index: Any) -> None:
     kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
     function = cgutils.get_or_insert_function(code.module, kind, "llvm.prefetch.p0")
     code.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
+
+
+@instruction(lambda source, _, target, __: types.void(source, types.intp, target, types.intp))
+def copy_span(code: Any, source: Any, start: Any, target: Any, row: Any) -> None:
+    """Copy `SPAN` entries, from `source.flat[start]` on, to a row of `target`."""
+    span = code.load(vector_at(code, code.gep(source, [start]), start.type(0), SPAN), align=1)
+    code.store(span, vector_at(code, target, row, SPAN), align=1)
+
+
+@instruction(lambda array, _: types.UniTuple(array.dtype, 4)(array, types.intp))
+def four_from(code: Any, array: Any, start: Any) -> Any:
+    """Four integers from `array.flat[start]` on, in one load. Shifts are cheaper than loads."""
+    entry = array.type.pointee
+    word = ir.IntType(4 * entry.width)
+    four = code.load(code.bitcast(code.gep(array, [start]), word.as_pointer()), align=1)
+    shifted = (code.lshr(four, word(k * entry.width)) for k in range(4))
+    return cgutils.pack_array(code, [code.trunc(each, entry) for each in shifted])
 
 
 @instruction(lambda flags, *_: types.boolean(flags, types.intp, flags.dtype, flags.dtype))

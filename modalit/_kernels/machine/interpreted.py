@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+SPAN = 32  # the entries that `copy_span` copies
 SWAPPING = threading.Lock()
 
 
@@ -22,6 +23,8 @@ def vectors(array: Any) -> Any:
 
 INTERPRETED = {
     "prefetch": lambda array, index: None,
+    "copy_span": lambda source, at, target, row: np.copyto(target[row], source.flat[at : at + SPAN]),
+    "four_from": lambda array, start: array.flat[start : start + 4],
     "swap_if": swap_if,
     "give_way": lambda: time.sleep(0),
     "widest_vectors": lambda: None,

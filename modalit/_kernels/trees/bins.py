@@ -9,6 +9,7 @@ from modalit._base.compile import bare_kernel
 from modalit._base.threads import blocks, for_each
 from modalit._base.types import Bools, Floats, Ints, Matrix
 from modalit._base.weights import is_common
+from modalit._kernels.machine.instructions import SPAN
 
 __all__ = ["Bins", "Grid", "assign_bins", "make_bins", "make_grid", "read_only"]
 
@@ -157,10 +158,10 @@ def read_only(X: Matrix) -> Matrix:
 
 
 class Bins(NamedTuple):
-    """A binned table, twice: a few rows are quicker to read by row, and many by column."""
+    """A binned table, twice: a histogram reads whole rows, and a split reads one column."""
 
     grid: Grid
-    by_row: Ints
+    by_row: Ints  # with `SPAN` spare rows, so that a span may be copied from any entry
     by_column: Ints
 
 
@@ -182,6 +183,7 @@ def make_bins(
 
     grid = make_grid(for_each(cut, range(X.shape[1]), threads), is_category)
     dtype = np.uint8 if max_bins < 256 else np.uint16
-    by_row, by_column = np.empty(X.shape, dtype), np.empty(X.shape[::-1], dtype)
+    by_row = np.zeros((len(X) + SPAN, X.shape[1]), dtype)
+    by_column = np.empty(X.shape[::-1], dtype)
     for_each(fill, blocks(len(X), 8192), threads)
     return Bins(grid, by_row, by_column)

@@ -25,6 +25,14 @@ def power_of_two(total: float) -> float:
     return 2.0 ** (min(math.floor(30 - math.log2(total)), 900) if 0 < total < math.inf else 900)
 
 
+@partial(bare_kernel, fastmath={"reassoc"})
+def total_size(residual: Floats) -> float:
+    total = 0.0
+    for i in range(len(residual)):
+        total += abs(residual[i])
+    return total
+
+
 @bare_kernel
 def pack(residual: Floats, weight: Floats, scale: float, unit: float, cells: Cells) -> None:
     """Round residual · scale into the high half of each cell, and weight · unit into the low."""
@@ -112,7 +120,7 @@ class Grower:
     def tree(self, residual: Floats, at_random: bool) -> tuple[Cells, Ints]:
         """The splits of a new tree, and each row's leaf, which the next tree overwrites."""
         work, members, parts = self.work, range(len(self.work.sums)), blocks(len(residual), 65_536)
-        scale = power_of_two(sum(np.abs(residual[rows]).sum() for rows in parts))
+        scale = power_of_two(total_size(residual))
 
         def fill(rows: slice) -> None:
             pack(residual[rows], self.weight[rows], scale, self.unit, work.cells[rows])

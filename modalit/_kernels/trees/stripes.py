@@ -9,13 +9,14 @@ from modalit._base.types import Floats, Ints
 from modalit._kernels.machine.instructions import count_bits, give_way, lowest_bit, matches, swap_if
 from modalit._kernels.machine.lanes import aligned
 from modalit._kernels.trees.bins import Bins
-from modalit._kernels.trees.histograms import BATCH, Cells, add_inside
+from modalit._kernels.trees.histograms import Cells, Tray, add_inside, make_tray
 from modalit._kernels.trees.moves import SPLIT_RECORD, move_rows
 
 __all__ = ["CLOSED", "IDLE", "Stripes", "make_stripes", "run_stripes", "serve"]
 
 
 IDLE, READY, TAKEN, CLOSED = range(4)  # the states of a stripe; stripe 0 says if all is closed
+WAITING = 32_768  # the most rows that wait to be counted
 APART = 16  # entries between two flags, so that they share no cache line
 
 
@@ -30,6 +31,7 @@ class Stripes(NamedTuple):
     job: Ints  # the new leaf, or 0 for the root; and the leaf to count, or −1
     flags: Ints
     rows: Ints  # for each stripe, the rows that wait to be counted
+    trays: Tray
     sums: Cells  # and its histogram
 
 
@@ -45,7 +47,8 @@ def make_stripes(bins: Bins, weight: Floats, max_leaves: int, threads: int) -> S
         splits=np.zeros(max_leaves - 1, SPLIT_RECORD),
         job=np.zeros(2, np.int64),
         flags=np.zeros(count * APART, np.int64),
-        rows=np.empty((count, BATCH + 4), np.uint32),
+        rows=np.empty((count, WAITING + 4), np.uint32),
+        trays=make_tray(bins, np.int64, count),
         sums=np.empty((count, len(bins.grid.marks)), np.int64),
     )
 
@@ -59,6 +62,7 @@ def run_stripe(bins: Bins, work: Stripes, stripe: int, sums: Cells) -> None:
         column = bins.by_column[split["column"]][64 * first : 64 * stop]
         move_rows(split, new, column, work.leaf_of[64 * first : 64 * first + len(column)])
     rows, count = work.rows[stripe], np.uint64(0)
+    tray = work.trays[0][stripe], work.trays[1][stripe]
     for word in range(first, stop if counted >= 0 else 0):
         bits = matches(work.leaf_of, word, counted) & work.weighted[word]
         at, count = count, count + np.uint64(count_bits(bits))
@@ -68,8 +72,8 @@ def run_stripe(bins: Bins, work: Stripes, stripe: int, sums: Cells) -> None:
                 at, bits = at + np.uint64(1), bits & (bits - 1)
             if at >= count:
                 break
-        if count > BATCH - 64 or word == stop - 1:
-            add_inside(bins, rows[:count], work.cells, sums)
+        if count > WAITING - 64 or word == stop - 1:
+            add_inside(bins, rows[:count], work.cells, tray, sums)
             count = np.uint64(0)
 
 
