@@ -97,6 +97,20 @@ def test_weights_bin_as_copies_do_and_a_heavy_value_wastes_no_bins():
     assert np.diff(weighted.starts).min() >= 62
 
 
+@pytest.mark.parametrize("max_bins", [255, 1024])
+@pytest.mark.parametrize("width", [1, 4, 7, 32, 33, 70])
+@pytest.mark.parametrize("count", [0, 5, 1024, 2100])
+def test_a_histogram_counts_each_row_once_in_every_column(max_bins, width, count):
+    rng = np.random.default_rng(0)
+    bins = bin_sample(sample_of(rng.normal(size=(2500, width))), max_bins)
+    residual, weight = rng.integers(1, 100, (2, 2500)).astype(float)
+    rows = np.append(np.sort(rng.choice(2499, count, replace=False)), 2499)[1:]
+    expected = np.zeros(len(bins.grid.marks), complex)
+    for start, column in zip(bins.grid.starts[:-1], bins.by_column, strict=True):
+        np.add.at(expected[start:], column[rows], (residual + 1j * weight)[rows])
+    np.testing.assert_array_equal(histogram(bins, rows, residual, weight), expected)
+
+
 def gain_of(passed, residual, weight, damping):
     worth = [residual[s].sum() ** 2 / (weight[s].sum() + damping) for s in (passed, ~passed)]
     return sum(worth) - residual.sum() ** 2 / (weight.sum() + damping)
@@ -180,7 +194,7 @@ def test_packed_cells_do_not_overflow(scale, size):
 
 
 @pytest.mark.parametrize("seed", range(12))
-@pytest.mark.parametrize("m", [63, 640, 20_001])
+@pytest.mark.parametrize("m", [63, 640, 60_001])
 def test_each_leaf_is_grown_from_the_histogram_of_its_own_rows(seed, m):
     """Gaps, infinities, 200 levels and rows without weight, on one stripe and on several."""
     rng = np.random.default_rng(seed)

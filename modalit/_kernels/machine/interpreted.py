@@ -23,7 +23,9 @@ def vectors(array: Any) -> Any:
 
 INTERPRETED = {
     "prefetch": lambda array, index: None,
-    "copy_span": lambda source, at, target, row: np.copyto(target[row], source.flat[at : at + SPAN]),
+    "copy_span": lambda source, at, target, row: np.copyto(
+        target[row], source.flat[at : at + SPAN]
+    ),
     "four_from": lambda array, start: array.flat[start : start + 4],
     "swap_if": swap_if,
     "give_way": lambda: time.sleep(0),

@@ -4,6 +4,7 @@ numba vectorises long loops, but not a few additions side by side. These functio
 vector, which it maps to as many registers as the processor needs: one with AVX-512, two with AVX2.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ __all__ = ["aligned", "last", "load", "minus", "padded", "plus", "store", "sum_b
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + 64, np.uint8)
     return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from modalit._base.compile import bare_kernel, inside
 from modalit._base.types import Bools, Floats, Ints
 from modalit._kernels.machine.instructions import SPAN, copy_span, four_from, prefetch
+from modalit._kernels.machine.lanes import aligned
 from modalit._kernels.trees.bins import Bins
 
 __all__ = ["Cells", "Tray", "add_inside", "histogram", "make_tray", "part_inside", "part_rows"]
@@ -19,7 +20,7 @@ BATCH = 1024  # the rows on a tray
 
 
 def make_tray(bins: Bins, cell: Any, *count: int) -> Tray:
-    return np.empty((*count, BATCH, SPAN), bins.by_row.dtype), np.empty((*count, BATCH), cell)
+    return aligned((*count, BATCH, SPAN), bins.by_row.dtype), np.empty((*count, BATCH), cell)
 
 
 @bare_kernel

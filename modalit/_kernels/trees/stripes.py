@@ -31,7 +31,7 @@ class Stripes(NamedTuple):
     job: Ints  # the new leaf, or 0 for the root; and the leaf to count, or −1
     flags: Ints
     rows: Ints  # for each stripe, the rows that wait to be counted
-    trays: Tray
+    trays: Tray  # the copies of those that are being counted
     sums: Cells  # and its histogram
 
 
