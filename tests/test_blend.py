@@ -67,11 +67,23 @@ def test_stages_and_explanations_end_at_the_score(data):
     assert clf.feature_importances_.sum() == pytest.approx(1)
 
 
-def test_noise_changes_the_reading_of_the_score_and_not_the_score():
+def test_where_the_flips_explain_the_labels_noise_changes_only_the_reading_of_the_score():
     X, y = rings(300, 0, flipped=0.2)
     corrected = fit(X, y, noise="estimate")
     seen = class_probabilities(corrected.model_.loss, corrected.model_.raw_score(X))
     np.testing.assert_array_equal(seen, fit(X, y).predict_proba(X))
+
+
+@pytest.mark.filterwarnings("ignore:An estimated flip rate")
+def test_flips_that_nothing_will_undo_stay_only_if_they_fit_the_labels_better():
+    """The labels are right, but their chance levels off at 0.75, as if a quarter were flipped."""
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(12_000, 2))
+    y = rng.random(len(X)) < np.minimum(0.01 + X[:, 0] ** 2 * 2, 0.6 + 0.15 * X[:, 1])
+    plain, corrected = (fit(X, y, Blend(["forest"]), noise=n).model_ for n in (None, "estimate"))
+    assert corrected.stack.flips[1, 0] > 0.15
+    np.testing.assert_array_equal(plain.stack.flips, np.eye(2))
+    assert plain.out_of_fold_loss[-1] < corrected.out_of_fold_loss[-1]
 
 
 def test_the_users_members_are_named_as_they_print():

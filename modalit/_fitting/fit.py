@@ -1,6 +1,7 @@
 """The whole of a fit."""
 
 from contextlib import closing
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -77,9 +78,14 @@ def best_blend(
     todo: Plan, observed: Observed, judged: Judged, choices: list[CrossFit]
 ) -> tuple[CrossFit, Weighed]:
     """The cross-fit whose stack makes the held-out labels likeliest, and that stack."""
-    labels, flips = observed.labels, flips_to_undo(judged)
+    labels, channels, none = observed.labels, [flips_to_undo(judged)], np.eye(len(observed.classes))
     if todo.noise == "through":  # the likelihood holds the flips, and the blend has none left
-        labels, flips = evidence_of(labels, judged), np.eye(len(flips))
+        labels, channels = evidence_of(labels, judged), [none]
+    elif todo.noise == "judged":  # nothing will undo the flips, so they stay only if they help
+        channels.append(none)
     weight = observed.evidence_weight() * observed.is_held_out()
-    stacks = [weigh(c.log_probabilities, labels, weight, flips, todo.stop_early) for c in choices]
-    return min(zip(choices, stacks, strict=True), key=lambda pair: pair[1].losses[-1])
+    blends = [
+        (cross, weigh(cross.log_probabilities, labels, weight, flips, todo.stop_early))
+        for cross, flips in product(choices, channels)
+    ]
+    return min(blends, key=lambda pair: pair[1].losses[-1])

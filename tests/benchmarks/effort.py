@@ -6,7 +6,7 @@ import warnings
 from sklearn.datasets import make_classification
 
 from modalit import ModaBoostClassifier
-from tests.benchmarks import ours, peers
+from tests.benchmarks import larger, peers
 from tests.benchmarks.keel import make_task
 
 
@@ -19,7 +19,7 @@ def timed(function, *arguments):
 
 def on_tables(tables):
     """Fit and predict on two threads, one method after the other, with 20% of labels flipped."""
-    methods = {"modalit": ours.default, "CatBoost": peers.catboost}
+    methods = {"modalit": larger.default, "CatBoost": peers.catboost}
     for method in methods.values():
         timed(method, make_task("pima", "uniform", 0), 2)  # warm up
     return [

@@ -1,10 +1,14 @@
 """modalit on a benchmark task: the default classifier, and the same with parts taken out."""
 
+from dataclasses import replace
+from unittest.mock import patch
+
 import numpy as np
 
 from modalit import ModaBoostClassifier
 from modalit._base.parallel import Progress
 from modalit._fitting.data import read_data
+from modalit._fitting.fit import examine
 from modalit._fitting.learners import cross_fit, refit_members
 from modalit._fitting.per_class import class_probabilities
 from modalit._fitting.plan import plan, task_for
@@ -12,15 +16,26 @@ from modalit._fitting.stack import log_probabilities, weigh
 
 
 def default(task, threads):
-    """One fit answers twice: `noise` changes how the default's score is read, not the score."""
-    clf = ModaBoostClassifier(noise="estimate", random_state=task.seed, n_jobs=threads)
-    model = clf.fit(task.X_train, task.y_seen).model_
+    """The default without `noise` and with it. They start alike, so that part is done only once."""
+    plain, corrected = (
+        ModaBoostClassifier(noise=noise, random_state=task.seed, n_jobs=threads)
+        for noise in (None, "estimate")
+    )
+    found = []
+
+    def examine_once(options, todo, data, fit_task):
+        cross, judged = found[:] = found or examine(options, todo, data, fit_task)
+        return replace(cross, task=fit_task), judged
+
+    with patch("modalit._fitting.fit.examine", examine_once):
+        plain.fit(task.X_train, task.y_seen)
+        corrected.fit(task.X_train, task.y_seen)
     return {
-        "modalit": {"proba": class_probabilities(model.loss, model.raw_score(task.X_test))},
+        "modalit": {"proba": plain.predict_proba(task.X_test)},
         "modalit, estimate": {
-            "proba": clf.predict_proba(task.X_test),
-            "quality": clf.label_quality_,
-            "flips": clf.noise_matrix_,
+            "proba": corrected.predict_proba(task.X_test),
+            "quality": corrected.label_quality_,
+            "flips": corrected.noise_matrix_,
         },
     }
 
