@@ -106,6 +106,12 @@ def test_each_public_name_has_an_entry_that_leads_to_its_chapter(site, name):
     assert reference_entry(site, name)[1]
 
 
+def test_no_sentence_of_the_reference_is_taken_for_a_type(site):
+    """Sphinx reads a property's first line as "type: text" if it has a colon."""
+    fields = parse(site / "book/appendix/api.html").select(".field-list > dt")
+    assert fields and [f.find_next("dd").text for f in fields if f.text == "Type:"] == []
+
+
 @pytest.mark.parametrize("member", METHODS)
 def test_each_method_has_an_example_a_result_and_a_chapter(site, member):
     name, is_method, _ = member.partition("(")

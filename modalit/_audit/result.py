@@ -84,12 +84,12 @@ class Audit:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Bounds on `n_wrong`: 90% bounds if `certified`, and else only what the data prove."""
+        """90% bounds on `n_wrong` if `certified`, and else only those that the data prove."""
         return float(self._totals.wrong[1]), float(self._totals.wrong[2])
 
     @property
     def posterior(self) -> "pd.DataFrame":
-        """Rows × classes: the probability of each true class. NaN where a row was not judged."""
+        """The probability of each true class, as rows × classes. NaN where a row was not judged."""
         return self._frame(self._rows.posterior, columns=self.classes)
 
     @property
@@ -146,17 +146,17 @@ class Audit:
 
     @property
     def confusion(self) -> "pd.DataFrame":
-        """True classes × labels: the estimated counts. Those off the diagonal sum to `n_wrong`."""
+        """Estimated counts, as true classes × labels. Those off the diagonal sum to `n_wrong`."""
         return self._square(self._totals.confusion)
 
     @property
     def noise_matrix(self) -> "pd.DataFrame":
-        """True classes × labels: the share of each class that gets each label."""
+        """The share of each class that gets each label, as true classes × labels."""
         return self._square(self._totals.rates[0])
 
     @property
     def noise_interval(self) -> tuple["pd.DataFrame", "pd.DataFrame"]:
-        """`(low, high)`: bounds on each entry of `noise_matrix`, in the sense of `interval`."""
+        """Bounds `(low, high)` on each entry of `noise_matrix`, in the sense of `interval`."""
         return self._square(self._totals.rates[1]), self._square(self._totals.rates[2])
 
     @property

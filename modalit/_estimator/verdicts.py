@@ -102,7 +102,7 @@ class LabelVerdicts:
 
     @property
     def noise_interval_(self) -> tuple[Floats, Floats]:
-        """`(low, high)`: bounds on each entry of `noise_matrix_`, each of that shape.
+        """Bounds `(low, high)` on each entry of `noise_matrix_`, each of that shape.
 
         They are 90% bounds after :doc:`a review </book/guide/review>`. Before one, a rate that was
         given is its own bounds, and any other may lie anywhere from 0 to 1.
