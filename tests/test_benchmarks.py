@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from book._tools.chapters import ROOT
+from modalit import ModaBoostClassifier
 from tests.benchmarks import accuracy, keel, ours
 from tests.benchmarks.__main__ import main
 from tests.benchmarks.record import RESULTS
@@ -49,6 +50,14 @@ def test_today_s_default_is_as_good_as_the_recorded_one(peers):
     assert both.error_x.mean() <= both.error_y.mean() + 0.005
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_sharing_the_folds_changes_neither_of_our_answers(peers):
+    task = keel.make_task("breast", "uneven", 0)
+    for noise, answer in zip((None, "estimate"), ours.default(task, 1).values(), strict=True):
+        clf = ModaBoostClassifier(noise=noise, random_state=0).fit(task.X_train, task.y_seen)
+        np.testing.assert_array_equal(answer["proba"], clf.predict_proba(task.X_test))
+
+
 def test_only_training_labels_are_flipped_and_at_the_stated_rates(peers):
     clean, uneven = (keel.make_task("magic", setting, 0) for setting in ("clean", "uneven"))
     assert (len(clean.y_seen), len(clean.y_test)) == (3000, 5000)
@@ -60,7 +69,7 @@ def test_only_training_labels_are_flipped_and_at_the_stated_rates(peers):
 
 
 def test_the_record_has_every_method_on_every_task():
-    record = pd.concat([runs(RESULTS, "peers"), runs(RESULTS, "accuracy")])
+    record = pd.concat([runs(RESULTS, name) for name in ("peers", "tuned", "accuracy")])
     errors = record.pivot(index=["table", "setting", "seed"], columns="method", values="error")
     assert errors.notna().all(axis=None)
     assert set(record.table) == {*keel.TUNING, *keel.REPORTING}

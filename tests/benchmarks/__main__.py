@@ -23,6 +23,7 @@ def parts(small):
     tables, seeds = (["pima"], [0]) if small else (TUNING + REPORTING, range(5))
     return {
         "peers": lambda: accuracy.run(peers.PEERS, tables, seeds),
+        "tuned": lambda: accuracy.run(peers.TUNED, tables, seeds),
         "accuracy": lambda: accuracy.run({"modalit": ours.default}, tables, seeds),
         "ablation": lambda: accuracy.run({"ablation": ours.ablation}, tables, [0]),
         "classes": lambda: classes.run(small),

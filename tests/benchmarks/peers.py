@@ -110,7 +110,6 @@ def cleanlab(task, threads):
 
 PEERS = {
     "LightGBM": lightgbm,
-    "LightGBM, tuned": lightgbm_tuned,
     "XGBoost": xgboost,
     "CatBoost": catboost,
     "random forest": random_forest,
@@ -118,3 +117,4 @@ PEERS = {
     "histogram boosting": histogram_boosting,
     "cleanlab": cleanlab,
 }
+TUNED = {"LightGBM, tuned": lightgbm_tuned}
