@@ -1,6 +1,7 @@
 """The default classifier: it follows its best member, at any size."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_wine, make_circles
 from sklearn.metrics import log_loss
@@ -55,6 +56,30 @@ def test_a_large_table_gets_fewer_members_and_every_label_judged():
     assert clf.model_.names in [("greedy forest",), ("randomised forest",)]
     assert clf.score(*rings(2000, 1)) > 0.99
     assert np.mean(clf.label_quality_ < 0.5) == pytest.approx(0.2, abs=0.01)
+
+
+@pytest.mark.slow
+def test_a_hurried_fit_is_certified_monotone_and_the_same_on_any_threads():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20_000, 3))
+    y = rng.logistic(size=len(X)) < X[:, 0] + np.sin(3 * X[:, 0]) + X[:, 1] * X[:, 2]
+    one, two = (
+        ModaBoostClassifier(monotone={0: 1}, random_state=0, n_jobs=n).fit(X, y) for n in (1, 2)
+    )
+    assert one.certificate_.holds
+    np.testing.assert_array_equal(one.predict_proba(X), two.predict_proba(X))
+    assert (one.predict_proba(X + np.array([0.1, 0, 0])) >= one.predict_proba(X))[:, 1].all()
+
+
+@pytest.mark.slow
+def test_a_large_table_with_much_to_learn_from_categories_keeps_its_file_small(tmp_path):
+    """Each split names many levels, and each class has forests of its own."""
+    rng, m = np.random.default_rng(0), 10_000
+    codes = rng.integers(200, size=(m, 3))
+    scores = sum(rng.normal(size=(200, 10))[column] for column in codes.T)
+    X = pd.DataFrame(codes).add_prefix("c").astype(str)
+    fit(X, scores.argmax(axis=1)).save(tmp_path / "model.json")
+    assert (tmp_path / "model.json").stat().st_size < 2 * 8 * X.size + 5e6
 
 
 @pytest.mark.parametrize("data", [rings(200, 0), load_wine(return_X_y=True)])
