@@ -15,6 +15,12 @@ EDITS = {
         ),
     ],
     "classes/trees": [
+        Edit(
+            "the certificate records the gain",
+            '"recorded": promised',
+            '"recorded": gain',
+            "would rank another split first",
+        ),
         Edit("the sketch is too long", "/ math.sqrt(WIDTH)", "/ 2", "right on average"),
         Edit(
             "a leaf aims amiss",
@@ -30,6 +36,12 @@ EDITS = {
         ),
     ],
     "classes/steps": [
+        Edit(
+            "the curvature is not a mean",
+            ".curvature[0] / K",
+            ".curvature[0]",
+            "2/K of the curvature",
+        ),
         Edit("the Hessian is left out", "bend_rows(weight, c, bent)", "pass", "its own line"),
         Edit(
             "one loss speaks for both", "np.arange(K), loss)", "np.arange(K), 'log')", "all of it"

@@ -53,6 +53,27 @@ EDITS = {
     ],
     "labels/noise": [
         Edit(
+            "a bad leap is kept",
+            "if there >= reached else",
+            "if there > -np.inf else",
+            "nor does any cycle",
+        ),
+        Edit(
+            "the audit ignores the ranks",
+            "1 - np.diag(audit(None, y, proba=p).noise_matrix).min()",
+            "worst_rate(y, by_size(p))",
+            "the mixture gets both right",
+        ),
+        Edit(
+            "the labels are not shuffled",
+            "rng.permutation(face)",
+            "face",
+            "shuffled labels almost never pass",
+        ),
+        Edit(
+            "the coin is the real label", "rng.permutation(label)", "label", "a coin gets no count"
+        ),
+        Edit(
             "the flips are not inverted", "* F.inv())[1]", "* F)[1]", "the inverse matrix undoes it"
         ),
         Edit(
@@ -109,6 +130,55 @@ EDITS = {
         ),
     ],
     "labels/sources": [
+        Edit(
+            "a typo in the rate",
+            "(1 - 2\\rho_a)^2 = ",
+            "(1 - \\rho_a)^2 = ",
+            "a rate from agreement",
+        ),
+        Edit(
+            "each copy errs differently",
+            "rated = audit(None, table,",
+            "rated = audit(None, table ^ (rng.random(table.shape) < 0.03),",
+            "and are rated as one annotator",
+        ),
+        Edit(
+            "a rule names both classes",
+            "< fires, names, -1)",
+            "< fires, true[:, None], -1)",
+            "all seven",
+        ),
+        Edit("the good ones are coins too", "[0.9] * 2", "[0.5] * 2", "two good annotators"),
+        Edit(
+            "the opponents mostly agree",
+            "np.c_[true, 1 - true]",
+            "votes_of(true, [0.9] * 2, 2)",
+            "who always disagree",
+        ),
+        Edit(
+            "the guard is never off",
+            "false_alarms(0.05 * 100)",
+            "false_alarms(CHANCE)",
+            "they often would",
+        ),
+        Edit(
+            "the saboteur is honest", "0.99 - 0.98 * np", "0.01 + 0.98 * np", "the saboteur ruins"
+        ),
+        Edit(
+            "the accuracy is not certified",
+            "spoilt.accuracy(",
+            "first.accuracy(",
+            "a model's accuracy",
+        ),
+        Edit(
+            "nothing is misread", "(rng.random(2000) < 0.2)", "(rng.random(2000) < 0)", "74% right"
+        ),
+        Edit(
+            "the first verdict guesses",
+            "for q in (taught, spoilt)",
+            "for q in (first, first)",
+            "the bounds shrink",
+        ),
         Edit(
             "two slips disagree",
             "(r * s + (1 - r) * (1 - s)) -",
