@@ -143,8 +143,9 @@ def test_sources_invent_no_noise_where_the_labels_hold_no_pattern():
 
 def test_a_source_with_two_labels_borrows_from_the_pool():
     source = np.where(np.isin(np.arange(600), np.flatnonzero(Y == TRUE)[:2]), "new", "old")
-    table = quick().fit(X, Y, source=source).sources_
-    assert table.labels["new"] == 2 and 0.75 < table.accuracy["new"] < 0.9
+    clf = quick().fit(X, Y, source=source)
+    assert clf.sources_.labels["new"] == 2 and clf.sources_.accuracy["new"] > 0.9  # of those two
+    assert 0.75 < np.diag(clf.source_matrices_[clf.sources_.index.get_loc("new")]).mean() < 0.9
 
 
 def test_a_review_keeps_the_rates_and_never_lists_a_verified_row():

@@ -112,9 +112,9 @@ def test_a_long_mixed_table_keeps_its_rows_in_order():
 
 
 @pytest.mark.slow
-def test_arrays_and_lists_need_no_table_library():
+def test_arrays_and_lists_need_neither_polars_nor_arrow():
     code = (
-        "import sys; sys.modules.update(pandas=None, polars=None, pyarrow=None)\n"
+        "import sys; sys.modules.update(polars=None, pyarrow=None)\n"
         "from modalit._tables.schema import Schema\n"
         "X = [[1, 'a', '2024-03-14'], [None, 'b', '']]; print(Schema.infer(X).encode(X)[1, 1])"
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from modalit._audit.em import Evidence, State, converge, expect, prior_of
+from modalit._audit.em import Evidence, Flips, State, converge, expect, prior_of
 from modalit._audit.priors import POOL, Pairs, dirichlet, even, of_rules, one_rate, prior_for
 from modalit._audit.scores import by_rank, by_size, sureness
 from modalit._audit.witnesses import agreement, has_skill, rules
@@ -55,6 +55,20 @@ def start_from(evidence: Evidence, pairs: Pairs, shares: Floats) -> State:
     theta = np.append(2.0, np.log(shares))
     q = expect(evidence, theta, even(0.2, len(shares))[pairs.label])[0]
     return State(theta, evidence.tally.T @ (evidence.weight * q).T)
+
+
+def fit_flips(
+    evidence: Evidence, pairs: Pairs, shares: Floats, given: Floats, fixed: Floats
+) -> tuple[Flips, State]:
+    """One rate for all, and then the prior that it suggests. Pairs with no vote here sit out."""
+    used = np.flatnonzero(evidence.tally.sum(axis=0))
+    few = Pairs(pairs.source[used], pairs.label[used], pairs.n_classes)
+    evidence = evidence._replace(tally=evidence.tally[:, used])
+    start, (rough, counts) = start_from(evidence, few, shares), np.zeros((2, *fixed.shape))
+    rough[used] = converge(evidence, partial(one_rate, few), start)[0].counts
+    likeliest = prior_for(few, rough[used], given, fixed[used])
+    theta, counts[used] = converge(evidence, likeliest, start)[0]
+    return prior_for(pairs, rough, given, fixed), State(theta, counts)
 
 
 def trust_in_ranks(evidence: Evidence, pairs: Pairs, shares: Floats) -> float:
@@ -116,11 +130,9 @@ def fit_noise(seen: Seen, proba: Floats | None, weight: Floats, given: Floats) -
         trust = trust_in_ranks(thinned(evidence, label), pairs, shares)
     evidence = evidence._replace(score=trust * rank + (1 - trust) * size)
     some = thinned(evidence._replace(score=trust * spread + (1 - trust) * size), label)
-    start = start_from(some, pairs, shares)
-    rough = converge(some, partial(one_rate, pairs), start)[0].counts
     is_fixed = is_rule[pairs.source, None] & np.isnan(given).all()
-    likeliest = prior_for(pairs, rough, given, np.where(is_fixed, of_rules(pairs, shares), np.nan))
-    theta, counts = converge(some, likeliest, start)[0]
+    fixed = np.where(is_fixed, of_rules(pairs, shares), np.nan)
+    likeliest, (theta, counts) = fit_flips(some, pairs, shares, given, fixed)
     if len(some.weight) < np.count_nonzero(evidence.weight):  # a last count, over every row
         q = expect(evidence, theta, likeliest(counts)[0])[0]
         counts = evidence.tally.T @ (evidence.weight * q).T

@@ -82,7 +82,7 @@ def worst_sources(audit: Any, names: list[str]) -> Section:
     (wrong, most, least), active = 1 - sources.accuracy, np.count_nonzero(sources.labels)
     rated = np.flatnonzero(np.isfinite(wrong)) if active > 1 else np.zeros(0, int)
     cast, missed = sources.labels[rated], (wrong * sources.labels)[rated]
-    surely = betaincinv(missed + 0.5, cast - missed + 1, 0.05 / max(active, 1))
+    surely = betaincinv(missed + 0.5, cast - missed + 1, 0.05 / (len(rated) + 1))
     for s in rated[np.argsort(-surely, kind="stable")[:SHOWN]]:
         i, j, times = (0, 0, 0) if sources.slips is None else sources.slips[:, s]
         habit = f"{names[i]} as {names[j]} (×{times:,})" if times else ""

@@ -3,24 +3,24 @@
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from modalit._audit.answers import match
 from modalit._audit.findings import Rows, Totals
 from modalit._audit.layout import as_html, as_page, as_text
 from modalit._audit.report import ASSUMPTIONS, Basis, sections_of
 from modalit._audit.review import Estimate, Review
+from modalit._audit.sheet import draw_sheet
 from modalit._base.options import check_number
 from modalit._base.types import Floats
 from modalit._labels.seen import Seen
 from modalit._tables.labels import used_labels
 from modalit._tables.limits import some, warn
 from modalit._tables.mistakes import check_aligned
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 __all__ = ["Audit"]
 
@@ -58,12 +58,10 @@ class Audit:
     _seen: Seen | None = None  # None if an earlier release stored the audit without its votes
     _guess: Floats | None = None  # the posterior before any answer, if there are answers
 
-    def _frame(self, data: Any, index: Any = None, columns: Any = None) -> "pd.DataFrame":
-        import pandas as pd
-
+    def _frame(self, data: Any, index: Any = None, columns: Any = None) -> pd.DataFrame:
         return pd.DataFrame(data, self._index if index is None else index, columns, copy=True)
 
-    def _square(self, table: Floats) -> "pd.DataFrame":
+    def _square(self, table: Floats) -> pd.DataFrame:
         frame = self._frame(table, self.classes, self.classes)
         return frame.rename_axis(index="true", columns="label")
 
@@ -88,19 +86,19 @@ class Audit:
         return float(self._totals.wrong[1]), float(self._totals.wrong[2])
 
     @property
-    def posterior(self) -> "pd.DataFrame":
+    def posterior(self) -> pd.DataFrame:
         """The probability of each true class, as rows × classes. NaN where a row was not judged."""
         return self._frame(self._rows.posterior, columns=self.classes)
 
     @property
-    def consensus(self) -> "pd.DataFrame":
+    def consensus(self) -> pd.DataFrame:
         """Each row's likeliest `label` and its `probability`. An unjudged row keeps its own."""
         q, given = self._rows.posterior, self._rows.given
         best = np.where(np.isnan(q[:, 0]), given, q.argmax(axis=1))
         frame = self._frame({"label": self.classes[best], "probability": q.max(axis=1)})
         return frame.assign(label=frame["label"].where(best >= 0))
 
-    def suspects(self, threshold: float = 0.5, top: int | None = None) -> "pd.DataFrame":
+    def suspects(self, threshold: float = 0.5, top: int | None = None) -> pd.DataFrame:
         """The rows whose label is likeliest to be wrong, worst first. None of them is verified.
 
         Parameters
@@ -132,35 +130,33 @@ class Audit:
         return self._frame(columns, rows if self._index is None else self._index[rows])
 
     @property
-    def sources(self) -> "pd.DataFrame":
+    def sources(self) -> pd.DataFrame:
         """Each annotator's number of `labels`, its `accuracy`, and the bounds `low` and `high`.
 
         The accuracy is NaN where nothing can judge it. Plain labels have the one source "y".
         """
-        import pandas as pd
-
         sources = self._totals.sources
         columns = dict(zip(("accuracy", "low", "high"), sources.accuracy, strict=True))
         index = pd.Index(sources.names.tolist(), name="source", tupleize_cols=False)
         return self._frame({"labels": sources.labels.astype(int), **columns}, index)
 
     @property
-    def confusion(self) -> "pd.DataFrame":
+    def confusion(self) -> pd.DataFrame:
         """Estimated counts, as true classes × labels. Those off the diagonal sum to `n_wrong`."""
         return self._square(self._totals.confusion)
 
     @property
-    def noise_matrix(self) -> "pd.DataFrame":
+    def noise_matrix(self) -> pd.DataFrame:
         """The share of each class that gets each label, as true classes × labels."""
         return self._square(self._totals.rates[0])
 
     @property
-    def noise_interval(self) -> tuple["pd.DataFrame", "pd.DataFrame"]:
+    def noise_interval(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Bounds `(low, high)` on each entry of `noise_matrix`, in the sense of `interval`."""
         return self._square(self._totals.rates[1]), self._square(self._totals.rates[2])
 
     @property
-    def segments(self) -> "pd.DataFrame":
+    def segments(self) -> pd.DataFrame:
         """Up to three values or ranges of a column where the trouble gathers, clearest first.
 
         Its columns are `where`, the number of `rows`, the share of their labels that is `wrong`,
@@ -172,7 +168,7 @@ class Audit:
         )
         return self._frame(list(found), range(len(found)), columns)
 
-    def review(self, n: int, random_state: Any = None) -> "pd.DataFrame":
+    def review(self, n: int, random_state: Any = None) -> pd.DataFrame:
         """A sheet of `n` rows for a person to check, drawn from those not yet verified.
 
         Fill in its column "answer" from the top, with the true class or "unsure", and pass it back
@@ -184,8 +180,6 @@ class Audit:
         pandas.DataFrame of shape (n, 3)
             Under the table's index, in random order.
         """
-        from modalit._audit.sheet import draw_sheet
-
         if (seen := self._seen) is None:
             raise ValueError("An earlier release stored this audit. Call modalit.audit again.")
         wrong, index = seen.counted(self._rows.given).wrong(), self.consensus.index
@@ -203,8 +197,6 @@ class Audit:
         Estimate
             Its `estimate`, and the bounds `low` and `high` in the sense of `interval`.
         """
-        from modalit._audit.answers import match
-
         q, truth = self._rows.posterior, self._review.truth
         check_aligned(X=self._frame({}, self.consensus.index), predictions=predictions)
         labels, codes = used_labels(predictions, np.ones(len(q), bool), "predictions")

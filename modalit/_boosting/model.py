@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from modalit._base.types import Floats, Matrix
 from modalit._losses.base import Loss
@@ -56,8 +57,6 @@ class Model(ABC):
 
     def explain(self, X: Any, row: int = 0) -> Any:
         """The terms that add up to the score of one row of a table, as a pandas Series."""
-        import pandas as pd
-
         terms = self.terms(self.schema.encode(X)[row])
         return pd.Series([value for _, value in terms], [name for name, _ in terms], float)
 

@@ -8,6 +8,7 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
+from modalit._audit.answers import match
 from modalit._base.types import Floats, Ints
 from modalit._fitting.observed import Observed
 from modalit._tables.labels import count_and_first
@@ -18,8 +19,6 @@ __all__ = ["cross_fit_model", "read_proba"]
 
 def columns_for(proba: Any, observed: Observed, width: int) -> Ints:
     """Each column's class, or -1 for one that no label uses."""
-    from modalit._audit.answers import match
-
     classes, names = observed.classes, getattr(proba, "column_names", getattr(proba, "columns", []))
     used = np.flatnonzero(observed.seen.at_face_value()[observed.weight > 0].any(axis=0))
     is_numbered = list(names) in ([], list(range(width)))

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from modalit._storage.arrays import require
 from modalit._storage.privacy import parts
@@ -13,8 +14,6 @@ __all__ = ["try_out"]
 
 def try_out(classifier: Any) -> None:
     """Predict on typical rows, explain an empty one, and print the model and the report."""
-    import pandas as pd
-
     fitted, schema = classifier._fitted, classifier.model_.schema
     if isinstance(schema, SparseSchema):
         empty = np.zeros((1, len(schema.columns)))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from modalit._base.types import Floats, Matrix
 from modalit._boosting.model import Model
@@ -47,8 +48,6 @@ class BlendModel(Model):
 
     def explain(self, X: Any, row: int = 0) -> Any:
         """Each member's weighted score for one row, and what calibration adds to their sum."""
-        import pandas as pd
-
         x = self.schema.encode(X)[row][None]
         weights = dict(zip(self.names, self.stack.weights, strict=True))
         terms = {name: weights[name] * model.walk(x)[0] for name, model in self.members.items()}
@@ -60,8 +59,6 @@ class BlendModel(Model):
 
     def summary(self) -> Any:
         """Each member's weight and out-of-fold log loss, as a pandas DataFrame."""
-        import pandas as pd
-
         columns = {"weight": self.stack.weights, "out-of-fold loss": self.out_of_fold_loss[:-1]}
         return pd.DataFrame(columns, index=pd.Index(self.names, name="member"))
 

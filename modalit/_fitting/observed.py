@@ -5,10 +5,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from modalit._audit.repeats import find_repeats
 from modalit._audit.review import Review
+from modalit._audit.sheet import read_verified
 from modalit._base.types import Bools, Floats, Ints
 from modalit._base.weights import tempered
 from modalit._fitting.folds import Fold, by_appearance, deal, read_splits
@@ -140,10 +142,6 @@ def read_review(
     verified: Any, index: Any, classes: NDArray[Any], seen: Seen, kept: Bools
 ) -> tuple[Review, NDArray[Any], Seen]:
     """The review, and the classes and what was seen, among which its answers may put new ones."""
-    import pandas as pd
-
-    from modalit._audit.sheet import read_verified
-
     index = pd.RangeIndex(len(kept)) if index is None else index
     review, more = read_verified(verified, index, classes, seen.among(kept).fingerprint())
     if len(more) == len(classes):

@@ -7,6 +7,7 @@ from textwrap import indent
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from modalit._base.types import Floats, Matrix
 from modalit._boosting.model import Model
@@ -67,8 +68,6 @@ class PerClass(Model):
 
     def explain(self, X: Any, row: int = 0) -> Any:
         """The terms of one row's scores, as a pandas Series indexed by class and term."""
-        import pandas as pd
-
         parts = [model.explain(X, row) for model in self.models]
         return pd.concat(parts, keys=self.class_names, names=["class", "term"])
 

@@ -10,6 +10,7 @@ from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import pandas as pd
 from sklearn import model_selection
 
 from modalit._storage.arrays import MAX_BYTES, require
@@ -109,8 +110,6 @@ def as_text(kind: Any, write: Callable[[Any], str], read: Callable[[str], Any]) 
 @cache
 def forms() -> dict[str, Form]:
     """Every such value by its name in a file. A subclass comes before its base."""
-    import pandas as pd
-
     return {
         "float": as_text(float, repr, float),
         "decimal": as_text(Decimal, str, Decimal),

@@ -1,17 +1,15 @@
 """From a labelling tool's export, with a row for each answer, to a table of votes."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csc_array
 
 from modalit._tables.annotations import entries, read_ids
 from modalit._tables.labels import label_cells
 from modalit._tables.limits import some
 from modalit._tables.rows import as_frame, open_table
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 __all__ = ["pivot_votes"]
 
@@ -21,7 +19,7 @@ MOST_DENSE = 100  # annotators
 
 def pivot_votes(
     long: Any, item: Any = "item", annotator: Any = "annotator", label: Any = "label"
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Turn a table with a row for each answer into the votes that ``labels="votes"`` takes.
 
     A missing label is no vote. An answer that is repeated counts once, and two different answers
@@ -48,8 +46,6 @@ def pivot_votes(
     >>> pivot_votes(long, item="photo", annotator="by", label="saw").loc[7].to_dict()
     {'Ann': 'cat', 'Bo': 'dog'}
     """
-    import pandas as pd
-
     table = open_table(long := as_frame(long))
     names, wanted = table.names or [], [str(name) for name in (item, annotator, label)]
     if len(set(wanted)) < 3 or any(names.count(name) != 1 for name in wanted):

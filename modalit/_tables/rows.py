@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
@@ -185,8 +186,6 @@ def as_frame(X: Any) -> Any:
     is_records = isinstance(X, list) and X and isinstance(X[0], Mapping)
     if issparse(X) or not (isinstance(X, Mapping) or is_records):
         return X
-    import pandas as pd
-
     return pd.DataFrame(X)
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from modalit._base.options import check_array
 from modalit._base.types import Floats, Matrix
@@ -38,8 +39,6 @@ class BoostedModel(Model):
 
     def explain(self, X: Any, row: int = 0) -> Any:
         """The terms of one row's score, as a pandas Series: by class and term, if it is joint."""
-        import pandas as pd
-
         if not self.class_names:
             return super().explain(X, row)
         terms = self.terms(self.schema.encode(X)[row])
