@@ -39,7 +39,8 @@ class Scores:
         self.sample, self.loss, self.y = sample, sample.loss, self.objective.y
         self._weight = np.require(sample.weight, float, ["C", "W"])
         self.total = float(self._weight.sum())
-        self.H, self.residual, self._curvature = np.zeros((3, len(self.y)))
+        # Apart, each fits a gap that reading the labels has left in the process's memory.
+        self.H, self.residual, self._curvature = (np.zeros(len(self.y)) for _ in range(3))
         self.move(Round(), np.zeros(1))
 
     def move(self, round_: Round, leverage: Floats) -> None:

@@ -60,7 +60,7 @@ class Observed:
     @cached_property
     def seen(self) -> Seen:
         """Made on demand for plain labels: it takes 32 bytes a row, and many fits never ask."""
-        return self.annotations or Seen.single(self.labels.codes, len(self.classes))
+        return self.annotations or Seen.single(self.labels.codes.astype(np.intp), len(self.classes))
 
     def folds(self, hurried: bool = False) -> list[Fold]:
         """The user's folds, or as many as suit the number of rows."""
@@ -155,7 +155,9 @@ def read_review(
 
 def labels_at_face_value(seen: Seen, says_something: Bools) -> Labels:
     if seen.has_one_vote_each:
-        return Labels(seen.by_label.indices.astype(np.intp), seen.n_classes)
+        codes = np.empty(seen.n_rows, np.min_scalar_type(-1 - seen.n_classes))  # mostly a byte
+        codes[seen.row] = seen.label
+        return Labels(codes, seen.n_classes)
     shares = seen.at_face_value()
     is_certain = (shares.max(axis=1) == 1)[says_something].all()
     # A tie goes by the classes' whole columns, in an order that their names cannot change.
