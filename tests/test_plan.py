@@ -108,6 +108,8 @@ def test_the_users_budget_replaces_that_of_every_member():
     [
         ({}, True, True),
         ({"m": 9999}, False, False),
+        ({"classes": 3}, True, True),
+        ({"classes": 13}, True, False),
         ({"n_rounds": 50}, False, True),
         ({"learning_rate": 0.1}, False, True),
         ({"early_stopping": False}, False, False),
@@ -116,7 +118,7 @@ def test_the_users_budget_replaces_that_of_every_member():
     ],
 )
 def test_only_the_default_on_a_large_table_cuts_corners(case, hurried, on_trial):
-    [forest], *_ = planned(**{"m": 10_000} | case).members.values()
+    [forest, *_], *_ = planned(**{"m": 10_000} | case).members.values()
     assert (forest.hurried, forest.on_trial) == (hurried, on_trial)
 
 

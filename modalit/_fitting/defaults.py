@@ -66,6 +66,6 @@ def joint_members(m: int, schema: Schema, n_classes: int, stop_early: bool) -> d
     if m >= 200_000:
         tuned = {"forest": (greedy, 250, 250, 0.1), "linear": tuned["linear"]}
     return {
-        name: Booster(architecture, most if stop_early else fixed, rate)
+        name: Booster(architecture, most if stop_early else fixed, rate, hurried=rate is not None)
         for name, (architecture, most, fixed, rate) in tuned.items()
     }

@@ -140,7 +140,7 @@ def members_for(
     members = choose(m, data.schema, n_classes, stop_early)
     by_folds = m >= LARGE and stop_early and data.validation is None
     return {
-        name: replace(own, hurried=own.hurried and by_folds, on_trial=by_folds)
+        name: replace(own, hurried=own.hurried and by_folds, on_trial=by_folds and not together)
         for name, own in members.items()
     }
 

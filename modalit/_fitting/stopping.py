@@ -22,7 +22,7 @@ from modalit._losses.base import Loss
 __all__ = ["Booster", "Run", "Traces", "choose_rounds"]
 
 
-HURRY = 0.25
+HURRY = 2.5  # times its own rate, at which a hurried booster runs on the folds
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Booster:
     architecture: Architecture
     n_rounds: int | None = None
     learning_rate: float | None = None
-    hurried: bool = False  # it is cross-fitted at the rate `HURRY`, and refitted at a slower one
+    hurried: bool = False  # it is cross-fitted at a fast rate, and refitted at a slow one
     on_trial: bool = False  # its member is dropped if the first fold shows no use for it
     label: int = 1
 
@@ -50,7 +50,7 @@ class Booster:
     @property
     def rate(self) -> float:
         own = self.learning_rate or self.architecture.default_learning_rate
-        return HURRY if self.hurried else own
+        return own * HURRY if self.hurried else own
 
     def final_budget(self, task: Task, rounds: int) -> tuple[int, float]:
         """The rounds and the rate on all rows, if the folds chose so many rounds."""
@@ -59,8 +59,9 @@ class Booster:
         # What carries over is rounds × rate, less the first round, which is never shrunk.
         # It grows with the rows, and by some 15% more as the steps get smaller.
         share, most = np.mean([fold.trains.mean() for fold in task.folds]), self.most_rounds(task)
-        length = (rounds - 1) * HURRY * 1.15 / math.sqrt(share)
-        rate = min(max(float(np.clip(length / 500, 0.06, 0.15)), length / most), HURRY)
+        length, own = (rounds - 1) * self.rate * 1.15 / math.sqrt(share), self.rate / HURRY
+        wanted = float(np.clip(length / 500, 0.6 * own, 1.5 * own))
+        rate = min(max(wanted, length / most), self.rate)
         return min(1 + round(length / rate), most), rate
 
 
