@@ -1,4 +1,4 @@
-"""An audit's figures: for each row, and in total. One posterior gives them all, so they agree."""
+"""An audit's figures: for each row, and in total. All totals come from one table, so they agree."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
