@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from modalit import ModaBoostClassifier, load
+from modalit import load
 from modalit._storage.kinds import KINDS
-from tests.saved_models.write import cases, fitted_classifier, new_rows, table
+from tests.saved_models.write import cases, fitted_classifier, new_rows
 
 ODD = [True, -1, 0, 1, 255, 2**40, 0.5, -1e308, "", "text", [], [None], [[0]], {}]
 ODD += [{"kind": "float", "parts": [text]} for text in ("nan", "inf")]
@@ -105,20 +105,11 @@ def use(clf, rows):
             assert "earlier release" in str(error) or "reviewed already" in str(error)
 
 
-def reviewed():
-    """A fit whose audit holds a random review, and a row picked by hand."""
-    X, (_, votes) = table(60)[0], cases()["votes"]
-    clf = ModaBoostClassifier("linear", labels="votes", n_rounds=5, random_state=0)
-    picked = votes["second"][:1].to_frame("answer")
-    sheet = clf.fit(X, votes, verified=picked).label_report().review(20, random_state=0)
-    return clf.fit(X, votes, verified=pd.concat([picked, sheet.assign(answer=votes["second"])]))
-
-
 def test_a_file_with_one_field_edited_is_refused_or_still_works(tmp_path):
     path, rng, done, faults, refused = tmp_path / "model.json", random.Random(0), set(), [], 0
     documents = {}
-    for name, clf in {"reviewed": reviewed(), **{n: fitted_classifier(n) for n in cases()}}.items():
-        clf.save(path, audit=True)
+    for name in sorted(cases(), key=lambda name: name != "reviewed"):
+        fitted_classifier(name).save(path, audit=True)
         documents[name] = json.loads(path.read_text())
     for name, document in sorted(documents.items(), key=lambda item: len(str(item[1]))):
         rows, is_joint = new_rows(name), name.startswith("joint")

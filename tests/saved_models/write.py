@@ -90,6 +90,12 @@ def cases():
         "class-weight": ({"model": "linear", "class_weight": "balanced"}, three),
         "source": ({"model": "linear"}, two, {"source": source, "verified": verified}),
         "verified": ({}, two, {"verified": verified, "sample_weight": np.arange(60) % 7}),
+        "reviewed": (
+            {"model": "linear", "labels": "votes"},
+            votes,
+            {"verified": votes["second"][:1]},
+        ),
+        "monotone": ({"monotone": {"size": 1}}, two),
         "soft": ({"labels": "soft"}, soft),
         "candidates": ({"model": "linear", "labels": "candidates"}, candidates),
         "sparse-linear": ({"model": "linear"}, two),
@@ -102,9 +108,13 @@ def cases():
 def fitted_classifier(name):
     options, y, *more = cases()[name]
     X = words(60) if name.startswith("sparse") else table(60)[0]
-    return ModaBoostClassifier(n_rounds=5, random_state=0, n_jobs=1, **options).fit(
+    clf = ModaBoostClassifier(n_rounds=5, random_state=0, n_jobs=1, **options).fit(
         X, y, **dict(*more)
     )
+    if name == "reviewed":  # a random sheet, after a row that was picked by hand
+        sheet = clf.label_report().review(20, random_state=0).assign(answer=y["second"])
+        clf.fit(X, y, verified=pd.concat([more[0]["verified"].to_frame("answer"), sheet]))
+    return clf
 
 
 def answers(clf, rows):
@@ -117,7 +127,7 @@ def answers(clf, rows):
         found |= {"suspects": suspects.index, "suggested": suspects["suggested"]}
         found |= {"sources": clf.sources_.index, "source_matrices_": clf.source_matrices_}
         found |= {f"source {name}": clf.sources_[name] for name in ("labels", "accuracy")}
-        found |= {"n_wrong": clf.label_report().n_wrong}
+        found |= {"n_wrong": clf.label_report().n_wrong, "interval": clf.label_report().interval}
     return {name: np.asarray(value).tolist() for name, value in found.items()}
 
 
