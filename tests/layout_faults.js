@@ -37,9 +37,13 @@ async () => {
   }
 
   // A figure has 150 pixels to the inch, and its smallest labels are of 8 points.
+  // One that offers to be enlarged must be legible then.
+  const buttons = all("article .enlarge").filter((button) => button.checkVisibility());
+  buttons.forEach((button) => button.click());
   for (const image of all("article .cell_output img")) {
     const label = (8 / 72) * 150 * (image.width / image.naturalWidth);
     if (image.width && label < 8.5) report("small labels", image);
   }
+  buttons.forEach((button) => button.click());
   return [...faults];
 }

@@ -94,7 +94,8 @@ FAULTS = {
     "sideways scrolling": '<div style="width: 600px">wide</div>',
     "cut": '<div style="overflow: hidden"><pre style="width: 900px">cut</pre></div>',
     "no sign": "<style>.scroll-sign { display: none !important }</style>",
-    "small labels": "<style>img { min-width: 0 !important }</style>",
+    "small labels": "<style>.picture > img { min-width: 0 !important }</style>",
+    "scrolls on a phone": "<style>.picture picture img { min-width: 600px !important }</style>",
     "scrolls on a laptop": "<style>pre { white-space: pre !important }</style>",
 }
 
@@ -130,7 +131,11 @@ def test_on_a_phone_formulas_break_panels_stack_and_the_rest_says_that_it_scroll
     assert stacked.bounding_box()["height"] > stacked.bounding_box()["width"]
     assert page.get_by_text("left is above right").is_visible()
     table, code = page.locator("article table"), page.locator("pre", has_text="sentence =")
-    assert [scrolls(part) for part in (stacked, matrix, drawing, table, code)] == [0, 1, 1, 1, 1]
+    assert [scrolls(part) for part in (stacked, matrix, drawing, table, code)] == [0, 1, 0, 0, 1]
+    fitted = drawing.bounding_box()["width"]
+    page.get_by_role("button", name="enlarge").click()
+    assert scrolls(drawing) and drawing.bounding_box()["width"] > 1.5 * fitted
+    page.get_by_role("button", name="fit the screen").click()
 
     page.set_viewport_size({"width": 1280, "height": 800})
     assert page.evaluate(LAYOUT) == []

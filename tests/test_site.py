@@ -77,9 +77,9 @@ def test_search_works_from_disk_and_quotes_each_result(site, page):
 def test_a_search_for_verified_leads_to_its_explanation(site, page):
     page.goto(f"{(site / 'search.html').as_uri()}?q=verified")
     page.get_by_text("Search finished").wait_for()
-    first = page.locator("#search-results li").first
-    assert "true classes of the rows" in first.locator(".context").inner_text()
-    first.locator("a").click()
+    results = page.locator("#search-results li")
+    assert "true classes of the rows" in results.first.locator(".context").inner_text()
+    results.locator('a[href$="#verified"]').first.click()
     page.wait_for_url("**/guide/review.html*#verified")
 
 

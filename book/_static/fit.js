@@ -1,9 +1,11 @@
 // Fit a page to its screen. A long formula breaks, or shrinks a little. A wide table becomes cards.
+// A figure that could not be stacked shrinks, until its reader enlarges it.
 // Whatever still does not fit scrolls by itself, and says so.
 (() => {
   const LEAST_FORMULA = 0.75; // of its natural size
   const LEAST_FIGURE = 0.8;
   const PHONE = 540; // pixels
+  const NARROWEST = 300; // pixels of text on a small phone
   const all = (selector) => [...document.querySelectorAll(`article :is(${selector})`)];
   const make = (tag, className) => Object.assign(document.createElement(tag), { className });
   const width = (element) => element.getBoundingClientRect().width;
@@ -86,6 +88,13 @@
     const natural = parseFloat(image.style.width) || image.naturalWidth;
     const frame = wrap(image.closest("picture") ?? image, make("div", "picture scrolls"));
     frame.style.setProperty("--legible", `${LEAST_FIGURE * natural}px`);
+    if (image.closest("picture") || LEAST_FIGURE * natural <= NARROWEST) return;
+    const button = Object.assign(make("button", "enlarge"), { textContent: "enlarge" });
+    button.onclick = () => {
+      button.textContent = frame.classList.toggle("enlarged") ? "fit the screen" : "enlarge";
+      signScrolling();
+    };
+    frame.before(button);
   }
 
   // Give each cell the names of its column, which show only on a card.

@@ -20,6 +20,7 @@ class Model(ABC):
     """A fitted model. A subclass must give `stages`, and may improve on the other methods.
 
     `raw_score` and `explain` take the user's table. The rest take it encoded as numbers.
+    :doc:`/book/models/sixth` writes one.
     """
 
     schema: Schema  #: the columns seen in training
