@@ -162,6 +162,24 @@ def test_the_answers_teach_the_audit_and_the_classifier():
     assert clf.score(X, TRUE) > 0.97 and right(clf.label_report(), TRUE) > 0.98
 
 
+def test_a_review_shows_where_a_learnt_mistake_lies_and_nothing_under_even_flips():
+    table = X.assign(site=np.arange(900) % 4)
+    y = pd.Series(np.where(table.site == 2, "bee", TRUE), KEYS)
+    proba = np.eye(3)[np.searchsorted(NAMES, y)] * 0.97 + 0.01
+    first = audit(table, y, proba=proba)
+    found = audit(table, y, proba=proba, verified=answered(first, 200)).segments
+    assert first.segments.empty and found["where"].tolist() == ["site is 2"]
+    assert found.low[0] < (y != TRUE)[table.site == 2].mean() < found.high[0]
+    sheet = answered(audit(None, Y, proba=PROBA), 300)
+    assert audit(table, Y, proba=PROBA, verified=sheet).segments.empty
+
+
+def test_known_mistakes_picked_by_hand_do_not_condemn_the_other_rows():
+    y = pd.Series(np.where(X.a > 4, "bee", TRUE), KEYS)
+    found = audit(X, y, verified=TRUE[y != TRUE][:80])
+    assert 80 <= found.n_wrong < 1.5 * (y != TRUE).sum()
+
+
 def test_a_second_sheet_narrows_the_bounds_and_every_row_makes_them_exact():
     found, sheets, widths = audit(None, Y, proba=PROBA), [], []
     for n in 100, 300, 900:

@@ -115,14 +115,15 @@ def add_up(
     total = review.total(wrong, guess)
     limits = Estimate(None, np.nan_to_num(given, nan=0.0), np.nan_to_num(given, nan=1.0))
     if review.certifies:
-        q, ends = tilted(q, wrong, total.estimate), review.confusion(seen.by_label, guess)
-        limits = Estimate(None, np.nan_to_num(ends.low), np.nan_to_num(ends.high, nan=1.0))
+        q, each = tilted(q, wrong, total.estimate), review.confusion(seen.by_label, guess)
+        limits = Estimate(None, np.nan_to_num(each.low), np.nan_to_num(each.high, nan=1.0))
     confusion, by_row = (csr_array(seen.by_label.T) @ q).T, (q * wrong).sum(axis=1)
     rates = fill(np.where(review.certifies, np.nan, given), confusion + 1e-12 * np.eye(len(given)))
     found: list[Any] = []
-    for where, inside, _ in segments:
+    for where, inside, _, stretch in segments:
         here, elsewhere = (max(seen.n_votes[side].sum(), 1) for side in (inside, ~inside))
-        bounds = review.total(wrong * inside[:, None], guess)
+        middle, *ends = review.total(wrong * inside[:, None], guess)
+        bounds = Estimate(middle, *np.clip(middle + stretch * (np.array(ends) - middle), 0, here))
         shares = [*around(by_row[inside].sum(), bounds) / here, by_row[~inside].sum() / elsewhere]
         if shares[0] > shares[-1] or review.certifies:
             found.append((where, int(inside.sum()), *map(float, shares)))

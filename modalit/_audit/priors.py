@@ -1,6 +1,6 @@
 """The prior on the flips: one rate for everybody, and then a matrix for each source.
 
-From the chapter book/labels/sources.md (fingerprint 510d85c5).
+From the chapter book/labels/sources.md (fingerprint 969ebb9d).
 """
 
 from dataclasses import dataclass
@@ -58,7 +58,7 @@ def one_rate(pairs: Pairs, counts: Floats) -> tuple[Floats, float]:
 
 
 def dirichlet(
-    pairs: Pairs, pool: Floats, rates: Floats, strength: float, given: Floats, fixed: Floats
+    pairs: Pairs, pool: Floats, rates: Floats, strength: Any, given: Floats, fixed: Floats
 ) -> Any:
     """The prior of so many imaginary labels of each class from each source.
 
@@ -95,6 +95,7 @@ def own_rates(pairs: Pairs, counts: Floats, pool: Floats) -> Floats:
 
 POOL, SOURCE = 10, 5  # imaginary labels of each class: for the pool, and for one source of several
 NAMED = 2  # and where the user has said which rates are open, and so expects flips
+SHARE = 0.005  # of each class, which a lone source gets on top when no rate is known
 
 
 def prior_for(pairs: Pairs, counts: Floats, given: Floats, fixed: Floats) -> Any:
@@ -102,7 +103,8 @@ def prior_for(pairs: Pairs, counts: Floats, given: Floats, fixed: Floats) -> Any
     rate = 1 - one_rate(pairs, counts)[0].max(initial=1 / pairs.n_classes)
     pool, strength = even(rate, pairs.n_classes), POOL if np.isnan(given).all() else NAMED
     if not pairs.source.any():
-        return dirichlet(pairs, pool, 1 - np.diag(pool)[None], strength, given, fixed)
+        grown = strength + SHARE * counts.sum(axis=0) * np.isnan(given).all()
+        return dirichlet(pairs, pool, 1 - np.diag(pool)[None], grown, given, fixed)
     pool = fill(given, pairs.pooled(counts) + strength * pool)
     return dirichlet(pairs, pool, own_rates(pairs, counts, pool), SOURCE, given, fixed)
 

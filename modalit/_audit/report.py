@@ -103,7 +103,7 @@ def gatherings(audit: Any) -> Section:
         for where, n, *shares, elsewhere in audit._totals.segments
     ]
     text = (
-        "Here more labels go against the likeliest class than their classes and sources explain."
+        "Here more labels seem wrong than their classes and sources explain."
         + " Either they are worse, or these rows are harder." * (not audit.certified)
     )
     header = "where", "rows", "wrong", "elsewhere"

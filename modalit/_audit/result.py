@@ -160,12 +160,11 @@ class Audit:
         """Up to three values or ranges of a column where the trouble gathers, clearest first.
 
         Its columns are `where`, the number of `rows`, the share of their labels that is `wrong`,
-        the bounds `low` and `high` on that, and the share `elsewhere`.
+        the bounds `low` and `high` on that, and the share `elsewhere`. A review can add segments
+        that the labels alone do not show.
         """
-        found, columns = (
-            self._totals.segments,
-            ["where", "rows", "wrong", "low", "high", "elsewhere"],
-        )
+        found = self._totals.segments
+        columns = ["where", "rows", "wrong", "low", "high", "elsewhere"]
         return self._frame(list(found), range(len(found)), columns)
 
     def review(self, n: int, random_state: Any = None) -> pd.DataFrame:

@@ -8,12 +8,13 @@ import numpy as np
 from scipy.special import ndtri
 
 from modalit._audit.noise import SLIP, Verdict
+from modalit._audit.review import Review
 from modalit._base.types import Bools, Floats, Ints, Matrix
 from modalit._labels.labels import posterior
 from modalit._labels.seen import Seen
 from modalit._tables.column import Column
 
-__all__ = ["Blind", "Segment", "find_segments", "without_segments"]
+__all__ = ["Blind", "Segment", "find_segments", "reviewed_segments", "without_segments"]
 
 
 FIFTHS = np.array([0.2, 0.4, 0.6, 0.8])
@@ -30,6 +31,7 @@ class Segment(NamedTuple):
     where: str
     inside: Bools
     proba: Floats | None  # of all rows, by a model that has seen neither these nor their column
+    stretch: float = 1.0  # of its bounds, if the review itself pointed to it
 
 
 def contradictions(seen: Seen, expected: Ints) -> tuple[Any, Any]:
@@ -95,26 +97,33 @@ class Candidate(NamedTuple):
 
 
 def candidates(
-    X: Matrix, columns: Sequence[Column], seen: Seen, verdict: Verdict, weight: Floats
+    X: Matrix, columns: Sequence[Column], seen: Seen, verdict: Verdict | Ints, weight: Floats
 ) -> Iterator[Candidate]:
     """The parts where too many labels contradict the class expected, clearest first.
 
     Counting suspects will not do: where one site labels badly, the model learns to be unsure, so
-    that site has the fewest. Being unsure does not change which class it expects.
+    that site has the fewest. Being unsure does not change which class it expects. In the place of
+    a verdict there may be the true classes.
     """
     rows = np.flatnonzero(weight)
     searched = min(len(rows), max(2000, MOST_CELLS // max(len(columns), seen.n_classes)))
     rows = np.sort(np.random.default_rng(0).choice(rows, searched, replace=False))
     seen, weight, best = seen.take(rows), weight[rows], []
-    is_single = seen.n_votes == 1  # several votes settle a class, but one must not vouch for itself
-    expected = np.where(is_single[:, None], verdict.prior[rows], verdict.posterior[rows]).argmax(1)
+    if isinstance(verdict, Verdict):
+        is_single = (
+            seen.n_votes == 1
+        )  # several votes settle a class, but one cannot vouch for itself
+        q = np.where(is_single[:, None], verdict.prior[rows], verdict.posterior[rows])
+        expected, is_guess = q.argmax(axis=1), is_single.mean() > 0.5
+    else:
+        expected, is_guess = verdict[rows], False
     found, usual = contradictions(seen, expected)
     for j, column in enumerate(columns):
         divide = divider(column, values := X[rows, j])
         sizes = np.bincount(part := divide(values), weight)
         bar = -ndtri(CHANCE / len(columns) / np.count_nonzero(sizes))
         z = surprise(found, usual, part, weight) * (sizes >= 20) * (sizes < 0.9 * sizes.sum())
-        if z.max() >= bar and not (is_single.mean() > 0.5 and tells_the_class(part, expected)):
+        if z.max() >= bar and not (is_guess and tells_the_class(part, expected)):
             best += [(z[k], bar, j, k, divide) for k in np.flatnonzero(z >= bar)]
     for z_k, bar, j, k, divide in sorted(best, key=lambda each: -each[0]):
         yield Candidate(z_k, bar, j, divide(X[:, j]) == k)
@@ -163,11 +172,25 @@ def find_segments(
     return segments
 
 
+def reviewed_segments(
+    X: Matrix, columns: Sequence[Column], seen: Seen, review: Review, kept: Bools
+) -> list[Segment]:
+    """The parts where the answers show worse labels. Each draw stands for its stratum."""
+    truth, weight = review.truth[kept], np.bincount(review.row, review.size, len(kept))[kept]
+    if not (weight := weight * (truth >= 0) * (seen.n_votes > 0)).any():
+        return []
+    found = candidates(X, columns, seen, truth, weight / weight[weight > 0].mean())
+    return [
+        Segment(describe(columns[j], X[inside, j]), inside, None, bar / ndtri(0.95))
+        for _, bar, j, inside in islice(found, 3)
+    ]
+
+
 def without_segments(proba: Floats, segments: Sequence[Segment]) -> Floats:
     """In each segment the blind model speaks, on the scale that `proba` has outside them all."""
     proba, is_held = proba.copy(), np.isfinite(proba[:, 0])
     outside = is_held & ~np.any([segment.inside for segment in segments], axis=0)
-    for _, inside, blind in reversed(segments):
+    for _, inside, blind, _ in reversed(segments):
         for k in range(proba.shape[1] if blind is not None and outside.any() else 0):
             assert blind is not None
             scale = np.sort(blind[outside, k]), np.sort(proba[outside, k])

@@ -1,6 +1,6 @@
 """Let the answers of a review teach a second model of the true class.
 
-From the chapter book/labels/sources.md (fingerprint 2c5bb59b).
+From the chapter book/labels/sources.md (fingerprint dd986a6e).
 """
 
 from collections.abc import Callable
@@ -22,11 +22,14 @@ Learner = Callable[[Floats, Ints], Floats]
 FEWEST = 20  # answers on rows that the first verdict trusts. Suspects alone show only one side
 
 
-def can_teach(verdict: Verdict, face_value: Floats, truth: Ints) -> bool:
+def can_teach(verdict: Verdict, face_value: Floats, truth: Ints, is_random: bool) -> bool:
     """Whether there are answers all over the table, and rows left to use them on."""
     trust = (verdict.posterior * face_value).sum(axis=1)
-    is_trusted = trust >= np.median(trust)
-    return bool(np.count_nonzero(truth[is_trusted] >= 0) >= FEWEST and (truth < 0).any())
+    rows = np.flatnonzero((trust >= np.median(trust)) & (truth >= 0))
+    if len(rows) < FEWEST or (truth >= 0).all():
+        return False
+    # Trusted rows that were picked by hand, and are mostly wrong, were picked for being wrong.
+    return bool(is_random or face_value[rows, truth[rows]].mean() > 0.5)
 
 
 def pool(opinions: Floats, truth: Ints) -> Floats:

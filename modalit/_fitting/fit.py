@@ -55,10 +55,8 @@ def fit(options: Any, *arguments: Any, **more: Any) -> Fitted:
         flips = corrected.verdict.flips if todo.noise == "through" else flips_to_undo(corrected)
     if options.class_weight == "balanced":
         class_weight = balancing_weights(observed, corrected)
-    audit, typical = (
-        judged.audit if judged else None,
-        background(data.X, observed.weight, data.schema),
-    )
+    audit = judged.audit if judged else None
+    typical = background(data.X, observed.weight, data.schema)
     is_clean = todo.noise == "through"
     return Fitted(task.classes, model, certificate, flips, audit, is_clean, class_weight, typical)
 

@@ -10,7 +10,7 @@ from modalit._audit.noise import SLIP, Verdict, fit_noise
 from modalit._audit.notes import notes_on
 from modalit._audit.report import Basis
 from modalit._audit.result import Audit
-from modalit._audit.segments import Segment, find_segments, without_segments
+from modalit._audit.segments import Segment, find_segments, reviewed_segments, without_segments
 from modalit._audit.teaching import can_teach, teach
 from modalit._base.types import Bools, Floats
 from modalit._fitting.data import Data
@@ -38,7 +38,7 @@ def judge(data: Data, proba: Floats | None, options: Any) -> Judged:
     first, segments = first_verdict(data, seen, proba, weight, helper)
     verdict, face, is_known, target = first, seen.at_face_value(), truth >= 0, observed.soft
     certain = np.where(is_known[:, None], truth[:, None] == np.arange(seen.n_classes), 1.0)
-    if can_teach(first, face, truth):
+    if can_teach(first, face, truth, observed.review.certifies):
         possible = first.posterior > 1e-9 if (given == 0).any() and len(seen.row) else True
         learn = None if helper is None else helper.second
         target = posterior(teach(first, face, truth, learn) * possible + 1e-100, certain)
@@ -46,7 +46,12 @@ def judge(data: Data, proba: Floats | None, options: Any) -> Judged:
     elif is_known.any():
         verdict = fit_noise(seen.with_truth(truth), proba, weight, given)
         target = None if target is None else posterior(target + 1e-100, certain)
-    audit = audit_of(observed, first, verdict, segments)
+    if observed.review.certifies and isinstance(data.X, np.ndarray):
+        shown = reviewed_segments(data.X, data.schema.columns, seen, observed.review, observed.kept)
+        segments += [
+            s for s in shown if not any(old.inside[s.inside].mean() > 0.5 for old in segments)
+        ]
+    audit = audit_of(observed, first, verdict, segments[:3])
     if verdict.posterior is target and len(seen.row):
         verdict = replace(verdict, flips=audit._totals.rates[0])
     return Judged(audit, verdict, target)
@@ -81,12 +86,8 @@ def basis_of(observed: Observed, verdict: Verdict) -> Basis:
 
 def audit_of(observed: Observed, first: Verdict, last: Verdict, segments: list[Segment]) -> Audit:
     """The verdict on each of the user's rows, among them those of weight zero."""
-    seen, kept, review, is_known = (
-        observed.seen,
-        observed.kept,
-        observed.review,
-        observed.truth >= 0,
-    )
+    seen, kept, review = observed.seen, observed.kept, observed.review
+    is_known = observed.truth >= 0
     is_judged: Bools = last.is_judged | is_known | (seen.n_votes == 0) & first.is_judged
     rows = judge_rows(seen, last.posterior, is_judged, observed.soft)
     blank = {"i": -1, "f": np.nan}
