@@ -13,9 +13,6 @@ from modalit._base.types import Ints
 from modalit._tables.limits import MAX_CLASSES, some, warn
 from modalit._tables.values import category_name, read_text
 
-__all__ = ["UNSURE", "find_rows", "meaning", "read_answers"]
-
-
 BLANK, UNSURE = -1, -2
 DOUBTS = {"unsure", "notsure", "uncertain", "unclear", "dontknow", "don'tknow", "skip", "skipped"}
 TRUTHS = {"true": 1.0, "false": 0.0}

@@ -16,8 +16,6 @@ from modalit._labels.flips import fill
 from modalit._labels.labels import posterior
 from modalit._labels.seen import Seen
 
-__all__ = ["Rows", "Sources", "Totals", "add_up", "judge_rows"]
-
 
 @dataclass(frozen=True, eq=False)
 class Rows:

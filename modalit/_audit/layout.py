@@ -6,9 +6,6 @@ from html import escape
 from textwrap import fill
 from typing import NamedTuple
 
-__all__ = ["Bar", "Section", "as_html", "as_page", "as_text", "brief"]
-
-
 # Text takes the page's colour, and everything else lets the page through, so any theme suits.
 BAR, RULE, WARNING = "rgba(66,146,214,0.6)", "rgba(128,128,128,0.35)", "rgb(230,159,0)"
 CELL = "padding:0.15em 0.45em;border:none;background:none;vertical-align:middle"

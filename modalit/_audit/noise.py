@@ -16,8 +16,6 @@ from modalit._labels.flips import fill
 from modalit._labels.labels import posterior
 from modalit._labels.seen import Seen
 
-__all__ = ["SLIP", "Verdict", "fit_noise"]
-
 
 @dataclass(frozen=True, eq=False)
 class Verdict:

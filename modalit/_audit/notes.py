@@ -8,8 +8,6 @@ from modalit._audit.noise import Verdict
 from modalit._labels.seen import Seen
 from modalit._tables.limits import some
 
-__all__ = ["notes_on"]
-
 
 def notes_on(
     seen: Seen, verdict: Verdict, classes: Any, names: Any, unjudged: int, is_certified: bool

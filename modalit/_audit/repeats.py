@@ -11,8 +11,6 @@ from scipy.sparse.csgraph import connected_components
 
 from modalit._base.types import Ints, Matrix
 
-__all__ = ["find_repeats"]
-
 WIDTH = 32  # columns of a sketch, and the most near copies that a row may have
 FEWEST = 35  # with fewer groups than this, training cannot spare one
 

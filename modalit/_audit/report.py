@@ -7,9 +7,6 @@ from scipy.special import betaincinv
 
 from modalit._audit.layout import Bar, Section, brief
 
-__all__ = ["ASSUMPTIONS", "Basis", "sections_of"]
-
-
 Basis = Literal["nothing", "rates", "one label", "votes", "no votes", "answers", "stored"]
 
 ASSUMPTIONS: dict[Basis, str] = {

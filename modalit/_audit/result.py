@@ -22,8 +22,6 @@ from modalit._tables.labels import used_labels
 from modalit._tables.limits import some, warn
 from modalit._tables.mistakes import check_aligned
 
-__all__ = ["Audit"]
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit:

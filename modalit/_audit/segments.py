@@ -14,9 +14,6 @@ from modalit._labels.labels import posterior
 from modalit._labels.seen import Seen
 from modalit._tables.column import Column
 
-__all__ = ["Blind", "Segment", "find_segments", "reviewed_segments", "without_segments"]
-
-
 FIFTHS = np.array([0.2, 0.4, 0.6, 0.8])
 MOST_CELLS = 1_000_000  # that are searched; a larger table is thinned
 CHANCE = 0.001  # of naming anything, over all columns and parts, where the flips are even

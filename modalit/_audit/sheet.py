@@ -21,9 +21,6 @@ from modalit._tables.labels import label_cells
 from modalit._tables.limits import some, warn
 from modalit._tables.values import category_name
 
-__all__ = ["draw_sheet", "read_verified"]
-
-
 ORDER, CODE, ANSWER = "review_order", "review_code", "answer"
 CODE_FORM = r"r([0-9a-f]+-){11}[0-9a-f]+"
 

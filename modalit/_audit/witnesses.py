@@ -11,9 +11,6 @@ from modalit._audit.priors import Pairs
 from modalit._base.types import Bools, Floats, Ints
 from modalit._labels.seen import Seen
 
-__all__ = ["Agreement", "agreement", "has_skill", "rules"]
-
-
 BAR = 3.5  # standard errors, which chance passes about once in 4,000 tries
 
 

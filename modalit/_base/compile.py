@@ -16,8 +16,6 @@ from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 
-__all__ = ["bare_kernel", "inner_kernel", "inside", "kernel"]
-
 
 def digest(function: Callable[..., Any]) -> str:
     """A fingerprint of the files that a function calls into, which numba's cache overlooks."""

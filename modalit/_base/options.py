@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-__all__ = ["check_array", "check_choice", "check_flag", "check_number", "require"]
-
 
 def require(holds: Any, name: str, allowed: str, value: Any) -> None:
     if not holds:

@@ -9,9 +9,6 @@ from typing import Any, TypeVar
 from joblib import Parallel, cpu_count, delayed, effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
-__all__ = ["Progress", "count_threads", "spread"]
-
-
 T = TypeVar("T")
 
 

@@ -7,9 +7,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
-__all__ = ["blocks", "for_each"]
-
-
 T = TypeVar("T")
 
 

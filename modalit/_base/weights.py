@@ -4,8 +4,6 @@ import numpy as np
 
 from modalit._base.types import Bools, Floats, Ints
 
-__all__ = ["is_common", "tempered"]
-
 
 def tempered(weight: Floats) -> Floats:
     """The weights, cut off so that none of m rows holds more than 1/√m of what remains.

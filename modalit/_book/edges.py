@@ -8,8 +8,6 @@ import sympy as sp
 
 from modalit._base.types import Floats, Ints
 
-__all__ = ["Moment", "best_edge", "is_enough", "leaves_before", "moments"]
-
 
 class Moment(NamedTuple):
     """One round on unweighted rows, as the model's own stages show it."""

@@ -17,8 +17,6 @@ from modalit._estimator.classifier import ModaBoostClassifier
 from modalit.datasets import long_servedio
 from modalit.models import Linear
 
-__all__ = ["CENTRES", "MODELS", "PIXELS", "PLANE", "REACH", "explorer", "fit_all", "on_canvas"]
-
 Case = tuple[str, float, float, str, str]  # sample, margin, noise rate, loss, architecture
 
 MODELS = {

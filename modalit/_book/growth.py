@@ -10,8 +10,6 @@ from matplotlib.figure import Figure
 
 from modalit._display.figures import COLORS
 
-__all__ = ["draw_growth"]
-
 
 def draw_growth(fits: Sequence[Any], X: Any, y: Any, heights: Sequence[float]) -> Figure:
     """One row, of the given height in inches, for each fit on columns from 0 to 100."""

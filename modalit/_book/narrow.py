@@ -7,8 +7,6 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-__all__ = ["stack_panels"]
-
 WIDTH = 3.5  # inches, which the site shows as 350 pixels
 
 

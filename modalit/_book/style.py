@@ -9,8 +9,6 @@ from matplotlib.figure import Figure
 from modalit._book.narrow import stack_panels
 from modalit._display.figures import image_html, png
 
-__all__ = ["book_style", "show"]
-
 
 def book_style() -> None:
     """Give the figures of a chapter the book's look."""

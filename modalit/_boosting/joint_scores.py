@@ -15,8 +15,6 @@ from modalit._kernels.scores.sums import NO_PART
 from modalit._kernels.scores.vectors import shift_rows, sum_along, sum_parts
 from modalit._kernels.trees.wide_scan import make_basis, sketch_rows
 
-__all__ = ["JointScores", "PartSums", "size_of_vectors"]
-
 
 def size_of_vectors(h: Floats) -> Floats:
     """‖h‖ = √(2 Σ h²), which is |v| for the two scores (−v/2, v/2)."""

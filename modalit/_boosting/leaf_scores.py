@@ -11,8 +11,6 @@ from modalit._kernels.machine.lanes import aligned, padded
 from modalit._kernels.scores.odds import Odds, multiply, sketch_odds, sum_leaves
 from modalit._kernels.trees.wide_scan import make_basis
 
-__all__ = ["LeafScores"]
-
 
 def factors_of(steps: Floats) -> Floats:
     return np.exp(steps - steps.max(axis=1, keepdims=True))

@@ -12,8 +12,6 @@ from modalit._base.types import Floats, Matrix
 from modalit._losses.base import Loss
 from modalit._tables.schema import Schema
 
-__all__ = ["Model"]
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(ABC):

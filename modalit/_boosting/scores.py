@@ -11,8 +11,6 @@ from modalit._boosting.objective import Objective, SoftTarget
 from modalit._boosting.protocol import Round, Sample
 from modalit._kernels.scores.sums import NO_H, NO_PART, add_up, shift, weigh
 
-__all__ = ["Scores", "Sums"]
-
 
 class Sums(NamedTuple):
     """One number for each part of a round, in units of sample weight s."""

@@ -8,8 +8,6 @@ import numpy as np
 from modalit._base.types import Floats
 from modalit._display.figures import COLORS, new_axes
 
-__all__ = ["draw_bars", "draw_matrix", "draw_signed_points", "formula", "principal_plane"]
-
 
 def formula(score: str, intercept: float, coefficients: Floats, names: Sequence[str]) -> str:
     """A linear score as text, with a line for each term."""

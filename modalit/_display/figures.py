@@ -8,9 +8,6 @@ import io
 from html import escape
 from typing import Any
 
-__all__ = ["COLORS", "draw_text", "image_html", "model_html", "new_axes", "png"]
-
-
 COLORS = {
     # architectures: Okabe and Ito's palette
     "linear": "#D55E00", "tree": "#009E73", "adt": "#0072B2", "knn": "#CC79A7",

@@ -12,8 +12,6 @@ from modalit._base.types import Floats
 from modalit._display.graphs import Edge, Graph, Node
 from modalit._tables.schema import Schema
 
-__all__ = ["Forks"]
-
 
 class Forks(NamedTuple):
     after: Sequence[Sequence[int]]  # for each node, the questions that follow it

@@ -11,8 +11,6 @@ from scipy.optimize import isotonic_regression
 
 from modalit._display.figures import COLORS, new_axes
 
-__all__ = ["Edge", "Graph", "Node", "draw_graph", "to_dot"]
-
 
 class Node(NamedTuple):
     """A box of text. A value has a `lean` towards a label, from −1 to 1; a test has none."""

@@ -13,8 +13,6 @@ from modalit._fitting.fitted import Fitted
 from modalit._tables.agreement import agreement
 from modalit._tables.mistakes import check_aligned
 
-__all__ = ["Answers"]
-
 
 class Answers:
     _fitted: Fitted

@@ -21,8 +21,6 @@ from modalit._tables.rows import as_frame
 from modalit._tables.schema import Schema
 from modalit._tables.sparse import SparseSchema
 
-__all__ = ["audit"]
-
 
 def audit(
     X: Any,

@@ -21,8 +21,6 @@ from modalit._fitting.members import resolve_model
 from modalit._storage.file import write_model_file
 from modalit._storage.privacy import for_sending, with_new_as_unnamed, without_splits
 
-__all__ = ["ModaBoostClassifier"]
-
 
 class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator):
     """Boost any architecture under any strictly proper loss, on a table with wrong labels.

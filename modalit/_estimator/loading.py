@@ -10,8 +10,6 @@ from modalit._fitting.fitted import Fitted
 from modalit._storage.codec import require_keys
 from modalit._storage.file import read_model_file
 
-__all__ = ["load"]
-
 
 def restore(params: dict[str, Any], fitted: Fitted) -> ModaBoostClassifier:
     """An option that the file lacks takes its default."""

@@ -8,8 +8,6 @@ import numpy as np
 from modalit._base.options import check_choice, check_number, require
 from modalit.models._forests.directions import check_monotone
 
-__all__ = ["check_options", "check_validation"]
-
 
 def check_validation(X_val: Any, y_val: Any, early_stopping: Any) -> None:
     if (X_val is None) != (y_val is None):

@@ -14,8 +14,6 @@ from modalit._fitting.observed import Observed
 from modalit._tables.labels import count_and_first
 from modalit._tables.limits import some, warn
 
-__all__ = ["cross_fit_model", "read_proba"]
-
 
 def columns_for(proba: Any, observed: Observed, width: int) -> Ints:
     """Each column's class, or -1 for one that no label uses."""

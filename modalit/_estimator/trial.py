@@ -9,8 +9,6 @@ from modalit._storage.arrays import require
 from modalit._storage.privacy import parts
 from modalit._tables.sparse import SparseSchema
 
-__all__ = ["try_out"]
-
 
 def try_out(classifier: Any) -> None:
     """Predict on typical rows, explain an empty one, and print the model and the report."""

@@ -11,9 +11,6 @@ from modalit._base.types import Floats
 from modalit._fitting.fitted import Fitted
 from modalit._labels.flips import fill
 
-__all__ = ["LabelVerdicts"]
-
-
 MOST_RATES = 50_000_000  # sources × classes²
 
 

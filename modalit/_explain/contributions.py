@@ -17,9 +17,6 @@ from modalit._fitting.fitted import Fitted
 from modalit._fitting.per_class import PerClass
 from modalit.models._forms import Branches, Line, Nearest, Radial, Trees, form_of
 
-__all__ = ["contributions", "prepare"]
-
-
 MOST_CELLS = 2**27  # a gigabyte, of contributions for a table that is sparse
 
 # For each fit, its members prepared against its own background: one row is then quick.

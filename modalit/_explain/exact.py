@@ -20,9 +20,6 @@ from modalit._kernels.shapley.products import (
 from modalit.models._design import row_blocks
 from modalit.models._forms import Line, Radial, Trees
 
-__all__ = ["Shares", "of_line", "of_radial", "of_trees"]
-
-
 # From rows and their scores to rows × (columns + 1) × scores, with the baseline as last column.
 Shares = Callable[[Matrix, Floats], Floats]
 

@@ -14,9 +14,6 @@ from modalit._kernels.nearest import nearest
 from modalit._kernels.shapley.walks import add_walks
 from modalit.models._forms import Nearest
 
-__all__ = ["of_any", "of_nearest"]
-
-
 STARTS = 50
 BUDGET = 10**6  # starts × prototypes × columns, for neighbours that are only one voice of several
 

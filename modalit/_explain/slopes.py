@@ -6,9 +6,6 @@ import numpy as np
 
 from modalit._base.types import Floats
 
-__all__ = ["carry", "settle"]
-
-
 STRETCHES = 4  # into which the line from the baseline to a row is cut
 
 

@@ -8,9 +8,6 @@ from modalit._base.types import Bools, Floats, Matrix
 from modalit._base.weights import tempered
 from modalit._tables.schema import Schema
 
-__all__ = ["background", "percentiles"]
-
-
 MOST_CELLS = 200_000  # in all columns together, which bounds what they add to a model file
 DRAWS = 21  # rows drawn for each percentile, which is the middle one of them
 

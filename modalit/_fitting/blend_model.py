@@ -12,8 +12,6 @@ from modalit._boosting.model import Model
 from modalit._fitting.per_class import class_probabilities, class_scores, stages_in_step
 from modalit._fitting.stack import Stack, log_probabilities
 
-__all__ = ["BlendModel"]
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BlendModel(Model):

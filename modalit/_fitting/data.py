@@ -16,8 +16,6 @@ from modalit._tables.rows import count_rows
 from modalit._tables.schema import Schema
 from modalit._tables.sparse import SparseSchema, without_counters
 
-__all__ = ["Data", "read_class_weight", "read_data", "read_observed"]
-
 
 class Data(NamedTuple):
     """The rows that have weight. An audit may have no table."""

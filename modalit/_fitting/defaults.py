@@ -7,9 +7,6 @@ from modalit._fitting.stopping import Booster
 from modalit._tables.schema import Schema
 from modalit.models import Bumps, Forest, Linear
 
-__all__ = ["FEW_CLASSES", "joint_members", "scalar_members"]
-
-
 FEW_CLASSES = 10  # up to which a large table does better with one booster for each
 BYTES_A_LEAF = 40  # in a model file
 

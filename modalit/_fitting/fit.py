@@ -26,8 +26,6 @@ from modalit._fitting.through import (
     without_source,
 )
 
-__all__ = ["examine", "fit"]
-
 
 def fit(options: Any, *arguments: Any, **more: Any) -> Fitted:
     """`options` is the classifier, and the rest is what its `fit` was given."""

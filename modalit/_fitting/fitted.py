@@ -14,9 +14,6 @@ from modalit._fitting.per_class import class_probabilities, class_scores
 from modalit._labels.flips import correct
 from modalit._labels.labels import posterior
 
-__all__ = ["DOUBT", "Fitted"]
-
-
 DOUBT = 1e-5  # a pure leaf is certain, and no class weight could change its mind
 
 

@@ -7,8 +7,6 @@ from sklearn.model_selection import check_cv
 
 from modalit._base.types import Bools, Ints
 
-__all__ = ["Fold", "by_appearance", "deal", "one_tenth", "read_splits"]
-
 
 class Fold(NamedTuple):
     trains: Bools

@@ -17,8 +17,6 @@ from modalit._fitting.stack import Weighed, weigh
 from modalit._tables.schema import Column, Schema
 from modalit.models import Blend, Forest
 
-__all__ = ["Helper", "at_face_value"]
-
 
 def at_face_value(observed: Observed, cross: CrossFit) -> tuple[Weighed, Floats]:
     """The stack that takes the labels to be right, and its out-of-fold probabilities."""

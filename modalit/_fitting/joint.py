@@ -12,8 +12,6 @@ from modalit._labels.labels import Labels
 from modalit._losses.base import Loss
 from modalit._losses.simplex import joint_loss
 
-__all__ = ["JointBooster", "obstacle"]
-
 
 @dataclass(frozen=True)
 class JointBooster(Booster):

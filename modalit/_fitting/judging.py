@@ -19,8 +19,6 @@ from modalit._fitting.observed import Observed
 from modalit._labels.labels import posterior
 from modalit._labels.seen import Seen, spread_over
 
-__all__ = ["Judged", "judge"]
-
 
 class Judged(NamedTuple):
     audit: Audit

@@ -21,9 +21,6 @@ from modalit._fitting.stopping import Booster, Run, Traces, choose_rounds
 from modalit._fitting.task import Task, merged
 from modalit._labels.labels import Labels
 
-__all__ = ["CrossFit", "Fit", "Members", "cross_fit", "refit"]
-
-
 Members = dict[str, list[Booster]]  # each has one booster, or one for each class against the rest
 
 

@@ -14,17 +14,6 @@ from modalit.models._blend import Blend
 from modalit.models._forests.directions import check_monotone
 from modalit.models._forests.fullest import Fullest
 
-__all__ = [
-    "ARCHITECTURES",
-    "given_members",
-    "is_blend",
-    "monotone_members",
-    "resolve_model",
-    "sparse_members",
-    "stays_sparse",
-]
-
-
 ARCHITECTURES = {
     "auto": Blend,
     "linear": Linear,

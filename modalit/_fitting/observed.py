@@ -22,9 +22,6 @@ from modalit._tables.annotations import in_order, read_ids, read_per_class
 from modalit._tables.labels import read_labels
 from modalit._tables.votes import read_votes
 
-__all__ = ["Observed", "observe"]
-
-
 ONE_SOURCE = np.array(["y"], object)
 
 

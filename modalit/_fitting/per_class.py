@@ -13,8 +13,6 @@ from modalit._base.types import Floats, Matrix
 from modalit._boosting.model import Model
 from modalit._losses.base import Loss
 
-__all__ = ["PerClass", "class_probabilities", "class_scores", "stages_in_step"]
-
 
 def class_probabilities(loss: Loss, H: Floats) -> Floats:
     """One column for each class, from the one score of two classes or the scores of more."""

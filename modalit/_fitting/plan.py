@@ -29,9 +29,6 @@ from modalit._losses.registry import resolve_loss
 from modalit.models import Forest
 from modalit.models._forests.directions import directions_of
 
-__all__ = ["Plan", "plan", "task_for"]
-
-
 BUSY_ROWS = 20_000  # from which one booster keeps every thread busy; it changes no result
 
 # What becomes of wrong labels:

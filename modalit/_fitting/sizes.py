@@ -1,8 +1,5 @@
 """The numbers of rows at which a fit changes its ways."""
 
-__all__ = ["LARGE", "STOP_BY_TENTH", "count_folds"]
-
-
 LARGE = 10_000  # from which a single fold is enough to judge a member by
 STOP_BY_TENTH = 20_000  # from which a tenth of the rows can choose the rounds, with no folds
 

@@ -12,9 +12,6 @@ from modalit._fitting.folds import by_appearance
 from modalit._labels.labels import Labels, posterior
 from modalit._labels.seen import FLOOR
 
-__all__ = ["Stack", "Weighed", "log_probabilities", "of_use", "weigh"]
-
-
 MOST_ROWS = 50_000  # are enough to fit a weight for each member and a bias for each class
 LEAST_USE = 0.01
 

@@ -19,9 +19,6 @@ from modalit._fitting.task import Task, with_validation_rows
 from modalit._labels.labels import Labels
 from modalit._losses.base import Loss
 
-__all__ = ["Booster", "Run", "Traces", "choose_rounds"]
-
-
 HURRY = 2.5  # times its own rate, at which a hurried booster runs on the folds
 
 

@@ -13,8 +13,6 @@ from modalit._fitting.folds import Fold
 from modalit._labels.labels import Labels
 from modalit._tables.sparse import stacked
 
-__all__ = ["Task", "distinct_rows", "merged", "with_validation_rows"]
-
 
 @dataclass(frozen=True, eq=False)
 class Task:

@@ -14,15 +14,6 @@ from modalit._labels.seen import Seen
 from modalit._tables.limits import warn
 from modalit._tables.sparse import without_marks
 
-__all__ = [
-    "balancing_weights",
-    "evidence_of",
-    "flips_to_undo",
-    "through",
-    "warn_of_rates",
-    "without_source",
-]
-
 
 def without_source(task: Task, seen: Seen) -> Task:
     """Blank the columns that name the source. A model would take its noise for overlap."""

@@ -10,9 +10,6 @@ from functools import lru_cache, reduce
 from itertools import count
 from typing import Any
 
-__all__ = ["checked_tree", "constants", "cost", "evaluate", "tree_text", "trees_of"]
-
-
 Expression = str | tuple[Any, ...]  # a leaf such as "u" or "-3/10", or (operation, *arguments)
 
 MAX_NODES, MAX_DEPTH, MAX_EXPONENT, MAX_ARGUMENT = 500, 30, 1000, 2**20

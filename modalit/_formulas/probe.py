@@ -9,9 +9,6 @@ from scipy.special import expit, logit
 
 from modalit._formulas.expression import Expression, constants, cost, evaluate
 
-__all__ = ["EDGES", "KINDS", "Definition", "Probe", "least_weight", "place", "tail_decay"]
-
-
 KINDS = {"partial_losses": 2, "bayes_risk": 1, "weight": 1}  # and the formulas that each takes
 EDGES = (0, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, 690)  # log odds
 SPAN = math.log(1e7)  # how far the weight may stray from its typical value

@@ -12,8 +12,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-__all__ = ["prove"]
-
 
 def derive(kind: str, trees: list[Any]) -> Iterator[tuple[str, Any]]:
     """What SymPy can establish, the easiest first."""

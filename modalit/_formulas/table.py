@@ -15,8 +15,6 @@ from scipy.special import expit
 from modalit._base.types import Floats, Ints
 from modalit._formulas.probe import EDGES, Definition, Probe, least_weight, place, tail_decay
 
-__all__ = ["Half", "Table", "tabulate"]
-
 
 class Half(NamedTuple):
     """The surrogate of the likelier label, against the distance of the score from ψ(½).

@@ -6,9 +6,6 @@ from modalit._base.compile import bare_kernel
 from modalit._base.threads import blocks, for_each
 from modalit._base.types import Floats, Ints
 
-__all__ = ["nearest"]
-
-
 TILE = 256  # prototypes that stay in the cache while a block of rows is compared with them
 
 

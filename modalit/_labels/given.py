@@ -10,8 +10,6 @@ from modalit._base.types import Floats
 from modalit._labels.flips import fill
 from modalit._tables.limits import some
 
-__all__ = ["read_flips"]
-
 
 def by_class(noise: dict[Any, Any], classes: NDArray[Any]) -> Floats:
     """The rate at which each named class is mislabelled. The others never are."""

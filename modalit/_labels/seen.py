@@ -10,9 +10,6 @@ from scipy.sparse import csr_array
 
 from modalit._base.types import Bools, Floats, Ints
 
-__all__ = ["FLOOR", "Seen", "spread_over"]
-
-
 FLOOR = 1e-12  # the chance of a label that the flips call impossible
 
 

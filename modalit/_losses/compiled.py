@@ -6,8 +6,6 @@ from modalit._base.types import Floats
 from modalit._kernels.scores.log_loss import log_terms
 from modalit._losses.builtin import LogLoss
 
-__all__ = ["CompiledLogLoss"]
-
 
 class CompiledLogLoss(LogLoss):
     """The same loss as `LogLoss`, faster."""

@@ -13,8 +13,6 @@ from modalit._formulas.proofs import prove
 from modalit._formulas.table import tabulate
 from modalit._losses.base import Loss, any_target
 
-__all__ = ["ProperLoss"]
-
 
 class ProperLoss(Loss):
     """A strictly proper loss, from SymPy formulas in one symbol u, the estimated probability.

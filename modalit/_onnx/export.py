@@ -19,9 +19,6 @@ from modalit._onnx.graph import DOUBLE, Graph, Value, declare
 from modalit._onnx.inputs import OUTPUTS, encoded_table
 from modalit.models._forms import Branches, Line, Nearest, Radial, Trees, form_of
 
-__all__ = ["to_onnx"]
-
-
 MAX_BYTES = 2**31 - 1
 OPSETS, IR_VERSION = {"": 20, "ai.onnx.ml": 3}, 9  # the oldest that have every operator used
 

@@ -7,8 +7,6 @@ from modalit._tables.features import GAP
 from modalit.models._design import FAR, Design
 from modalit.models._forms import Line, Nearest, Radial
 
-__all__ = ["line_score", "nearest_score", "radial_score"]
-
 
 def features(X: Value, design: Design) -> Value:
     """`Design.transform`, operation for operation, so that it rounds alike."""

@@ -10,9 +10,6 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-__all__ = ["DOUBLE", "INT64", "Graph", "Value", "declare"]
-
-
 DOUBLE, INT64 = onnx.TensorProto.DOUBLE, onnx.TensorProto.INT64
 
 

@@ -10,9 +10,6 @@ from modalit._onnx.spellings import SPACE, patterns_of, which_matches
 from modalit._tables.categories import Categories
 from modalit._tables.schema import Column, Schema
 
-__all__ = ["OUTPUTS", "encoded_table"]
-
-
 ISO_DATE = r"\d{4}-\d\d(-\d\d([ T]\d\d:\d\d:\d\d)?)?"
 OUTPUTS = ("label", "probabilities")
 MEANINGS = {

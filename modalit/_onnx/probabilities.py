@@ -12,8 +12,6 @@ from modalit._losses.compiled import CompiledLogLoss
 from modalit._losses.simplex import JointLogLoss, JointSquareLoss
 from modalit._onnx.graph import Value
 
-__all__ = ["class_probabilities", "correct", "inverse_link", "normalised", "stack"]
-
 
 def log_inverse(H: Value) -> Value:
     return 1.0 / (1.0 + H.graph("Exp", H.graph("Neg", H).clip(-700.0, 700.0)))

@@ -14,9 +14,6 @@ from modalit._onnx.graph import Value
 from modalit._tables.schema import Column
 from modalit._tables.values import BLANKS
 
-__all__ = ["SPACE", "patterns_of", "which_matches"]
-
-
 SPACE = r"[\t-\r\x1c-\x1f\x85\pZ]"  # what Python strips
 BLANK = "[" + BLANKS.replace("\0", r"\x00") + "]*"
 SIDE = 16  # of a square of patterns

@@ -12,8 +12,6 @@ from modalit._kernels.trees.splits import Test
 from modalit._onnx.graph import DOUBLE, INT64, Graph, Value, declare
 from modalit.models._forms import Branches, Trees, path_to
 
-__all__ = ["branching_score", "trees_score"]
-
 
 def on_numbers(X: Value, width: int, tests: Sequence[Test]) -> tuple[Value, list[Test]]:
     """Give each test of a set of categories a column of its own, which is 0 where it passes."""

@@ -15,9 +15,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["MAX_BYTES", "Pool", "array_from_json", "array_to_json", "is_large", "require"]
-
-
 MAX_BYTES = 2**31  # of a file, and of any one array in it
 NOT_FINITE = ("inf", "-inf", "nan")
 ENTRY_TYPES: Any = {"b": {bool}, "i": {int}, "u": {int}, "f": {float, int, str}, "U": {str}}

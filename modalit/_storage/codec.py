@@ -20,9 +20,6 @@ from modalit._storage.losses import loss_from_json, loss_to_json
 from modalit._storage.upgrade import VERSION, Record, upgrade
 from modalit._tables.sparse import SparseSchema
 
-__all__ = ["MAX_DEPTH", "Codec", "require_keys", "stored_fields", "values_of"]
-
-
 MAX_DEPTH = 64  # of values inside values; trees and graphs are flat arrays, and add nothing
 ARRAY_TYPES = {Floats: np.float64, Ints: np.integer, Bools: np.bool_, Matrix: np.floating}
 

@@ -25,8 +25,6 @@ from modalit.models._fitted import BoostedModel, FeatureModel
 from modalit.models._forests.model import FullestModel
 from modalit.models._neighbours.model import NeighborsModel
 
-__all__ = ["check_fitted"]
-
 
 def blank_row(model: Model) -> Matrix:
     """A row that every model can score: all of it is missing."""

@@ -7,8 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
-__all__ = ["write_atomically"]
-
 
 def check_place(path: Path) -> None:
     if not path.parent.is_dir():

@@ -18,9 +18,6 @@ from modalit._storage.losses import loss_from_json, loss_to_json
 from modalit._storage.upgrade import VERSION, check_version
 from modalit._tables.schema import Schema
 
-__all__ = ["read_model_file", "write_model_file"]
-
-
 T = TypeVar("T")
 FORMAT = "modalit"
 BLOCK = 2**20  # bytes; a file of one block is cheap to parse, whatever it holds

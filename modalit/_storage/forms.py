@@ -15,8 +15,6 @@ from sklearn import model_selection
 
 from modalit._storage.arrays import MAX_BYTES, require
 
-__all__ = ["Form", "forms"]
-
 
 class Form(NamedTuple):
     """How to take a value of one type apart, and to build it from the parts."""

@@ -23,9 +23,6 @@ from modalit.models._smooth.models import BumpsModel, LinearModel
 from modalit.models._smooth.sparse_model import SparseLinearModel
 from modalit.models._trees.models import AlternatingModel, BranchingModel, TreeModel
 
-__all__ = ["KINDS"]
-
-
 KINDS: dict[str, type] = {
     "schema": Schema,
     "column": Column,

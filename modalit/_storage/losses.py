@@ -9,8 +9,6 @@ from modalit._losses.base import Loss
 from modalit._losses.custom import ProperLoss
 from modalit._losses.registry import LOSSES
 
-__all__ = ["loss_from_json", "loss_to_json"]
-
 
 def loss_to_json(loss: Loss) -> Any:
     """The name of a built-in loss, or the formulas of a ProperLoss."""

@@ -9,8 +9,6 @@ from modalit._audit.result import Audit
 from modalit._audit.review import Review
 from modalit._base.types import Floats
 
-__all__ = ["todays_audit"]
-
 
 def posterior_of(old: dict[str, Any], n_classes: int) -> Floats:
     """Some audits kept only the two likeliest classes. The others share what is left."""

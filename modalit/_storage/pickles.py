@@ -18,9 +18,6 @@ from modalit._storage.codec import stored_fields, values_of
 from modalit._storage.kinds import KINDS
 from modalit._storage.upgrade import MODULES, VERSION, Record, check_version, upgrade
 
-__all__ = ["blank", "install"]
-
-
 # These are no records: each keeps its own state.
 OTHERS: dict[str, type] = {
     **{f"{name} loss": type(loss) for name, loss in LOSSES.items()},

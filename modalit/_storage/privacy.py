@@ -21,9 +21,6 @@ from modalit._tables.categories import Categories
 from modalit._tables.column import OTHER, Column
 from modalit.models._design import Design
 
-__all__ = ["for_sending", "parts", "with_new_as_unnamed", "without_splits"]
-
-
 MOST_STEPS = 2**17  # numbers in all the rounds of one member of a blend: about a megabyte
 
 

@@ -29,9 +29,6 @@ import numpy as np
 from modalit._storage.arrays import require
 from modalit._storage.old_audit import todays_audit
 
-__all__ = ["MODULES", "VERSION", "Record", "check_version", "upgrade"]
-
-
 VERSION = 3
 
 # The classes that released pickles name by their module, with the kind of each. Version 1 named

@@ -12,8 +12,6 @@ from modalit._tables.limits import some
 from modalit._tables.rows import as_frame
 from modalit._tables.votes import votes_cast
 
-__all__ = ["agreement"]
-
 
 def agreement(y: Any, form: str, classes: NDArray[Any], predicted: Ints, weight: Any) -> float:
     """The mean, over the rows that have a label, of what `y` says for the predicted class."""

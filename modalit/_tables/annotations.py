@@ -13,10 +13,6 @@ from modalit._tables.limits import some
 from modalit._tables.rows import Cells, as_frame, distinct, open_table, single_values
 from modalit._tables.values import is_blank, is_missing
 
-__all__ = ["as_array", "as_table", "columns_of", "entries", "in_order", "read_ids",
-           "read_per_class"]  # fmt: skip
-
-
 ROUNDING = 1e-3  # by which a probability may lie outside [0, 1], as float16 can
 
 

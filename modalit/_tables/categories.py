@@ -16,9 +16,6 @@ import numpy as np
 
 from modalit._tables.values import plain, read_text
 
-__all__ = ["ALIKE", "Categories", "by_spelling", "exact_number"]
-
-
 ALIKE = "differ only in case, spaces, width, a final stop or '.0'"
 UNITS = {"weeks": 604800, "days": 86400, "hours": 3600, "minutes": 60, "seconds": 1,
          "milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}  # fmt: skip

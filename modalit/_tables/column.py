@@ -16,9 +16,6 @@ from modalit._tables.limits import COMPLEX, MAX_CATEGORIES, some, warn
 from modalit._tables.rows import Cells, distinct
 from modalit._tables.values import ANY_ORDER, NOTATIONS, category_name, read_value, seconds
 
-__all__ = ["OTHER", "Column", "Kind", "check_day_order", "own_kind"]
-
-
 Kind = Literal["number", "boolean", "date", "duration", "category", "ignored"]
 OTHER = "<any other>"  # in a saved model, the one category for all those that it left out
 

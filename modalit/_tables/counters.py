@@ -16,9 +16,6 @@ from modalit._tables.limits import FEW, warn
 from modalit._tables.rows import Table, distinct
 from modalit._tables.values import read_value
 
-__all__ = ["report_id", "without_ids"]
-
-
 # Steps cannot tell one row a year from a counter, nor scattered IDs from prices. A name may.
 ID = re.compile(r"(.* )?(id|uid|pk|rowid)|id .*|index|key|unnamed 0|(row|serial)( n\w*)?")
 MEASUREMENT = re.compile(

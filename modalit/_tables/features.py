@@ -9,9 +9,6 @@ from modalit._base.types import Floats, Matrix
 from modalit._base.weights import is_common, tempered
 from modalit._tables.schema import Schema
 
-__all__ = ["GAP", "NUMBER", "features_of"]
-
-
 NUMBER, GAP = -1, -2  # a feature that marks no category: the value itself, or that it is missing
 MAX_LEVELS = 300  # categories, over all columns, that get a feature of their own
 

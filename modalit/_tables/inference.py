@@ -13,9 +13,6 @@ from modalit._tables.limits import FEW, some, warn
 from modalit._tables.rows import Cells, distinct
 from modalit._tables.values import ANY_ORDER, NOTATIONS, Reading, category_name, read_value
 
-__all__ = ["infer_column"]
-
-
 SAMPLED = 1000  # distinct values from which a notation is chosen
 
 

@@ -15,10 +15,6 @@ from modalit._tables.mistakes import warn_of_header_label
 from modalit._tables.rows import Cells, array_cells, distinct, single_values
 from modalit._tables.values import category_name, is_blank, plain
 
-__all__ = ["check_classes", "count_and_first", "encode_known_labels", "label_cells", "read_labels",
-           "read_weights", "sorted_classes", "used_labels"]  # fmt: skip
-
-
 # What programs write for a missing value. "none" and "unknown" are often true classes.
 NO_LABEL = {"nan", "<na>", "null", "n/a", "#n/a", "\\n", "?", "None", "NaT"}
 

@@ -5,9 +5,6 @@ import warnings
 from collections.abc import Iterable
 from itertools import islice
 
-__all__ = ["FEW", "MAX_CATEGORIES", "MAX_CLASSES", "MAX_COLUMNS", "MAX_DENSE_CELLS", "some", "warn"]
-
-
 FEW = 20  # so many distinct values are cheap as categories or classes, whatever they are
 MAX_CLASSES = 1_000
 MAX_CATEGORIES = 1_000_000  # in one column

@@ -13,9 +13,6 @@ from modalit._tables.limits import FEW, some, warn
 from modalit._tables.rows import Cells, Table, as_frame, distinct, open_table
 from modalit._tables.values import NOTATIONS, category_name, read_text
 
-__all__ = ["check_aligned", "check_separator", "separator_advice", "warn_of_header_label",
-           "warn_of_header_row"]  # fmt: skip
-
 
 def check_aligned(**arguments: Any) -> None:
     """Raise if two arguments with an entry for each row have one index in different orders."""

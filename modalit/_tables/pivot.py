@@ -11,9 +11,6 @@ from modalit._tables.labels import label_cells
 from modalit._tables.limits import some
 from modalit._tables.rows import as_frame, open_table
 
-__all__ = ["pivot_votes"]
-
-
 MOST_DENSE = 100  # annotators
 
 

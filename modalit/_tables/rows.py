@@ -18,9 +18,6 @@ from scipy.sparse import issparse
 from modalit._base.types import Bools, Ints
 from modalit._tables.limits import COMPLEX, MAX_COLUMNS, MAX_DENSE_CELLS
 
-__all__ = ["Cells", "Table", "array_cells", "as_frame", "count_rows", "distinct", "open_table",
-           "pandas_cells", "single_values"]  # fmt: skip
-
 
 class Cells(NamedTuple):
     """One column: a value for each row, or the distinct values and each row's index among them."""

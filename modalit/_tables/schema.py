@@ -17,8 +17,6 @@ from modalit._tables.limits import some, warn
 from modalit._tables.mistakes import separator_advice, warn_of_header_row
 from modalit._tables.rows import Table, open_table, single_values
 
-__all__ = ["Column", "Schema"]
-
 
 def unique_names(names: list[str]) -> list[str]:
     """A repeated name gets a number, as read_csv gives it: a, a.1, a.2."""

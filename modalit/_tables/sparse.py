@@ -14,9 +14,6 @@ from modalit._tables.limits import MAX_COLUMNS, MAX_DENSE_CELLS
 from modalit._tables.rows import open_table
 from modalit._tables.schema import Schema
 
-__all__ = ["SparseRows", "SparseSchema", "is_wide", "sparse_rows", "stacked", "without_marks"]
-
-
 WIDE_COLUMNS = 1_000
 
 

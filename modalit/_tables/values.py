@@ -18,21 +18,6 @@ from numpy.typing import NDArray
 from modalit._base.types import Floats
 from modalit._tables.limits import COMPLEX
 
-__all__ = [
-    "ANY_ORDER",
-    "BLANKS",
-    "NOTATIONS",
-    "Reading",
-    "category_name",
-    "is_blank",
-    "is_missing",
-    "plain",
-    "read_text",
-    "read_value",
-    "seconds",
-]
-
-
 Reading = tuple[str, float]  # a kind, and the encoded value
 
 NOTATIONS = ("1,234.5", "1.234,5", "month first", "day first", "year first", "h:mm:ss")

@@ -14,8 +14,6 @@ from modalit._tables.limits import FEW, some, warn
 from modalit._tables.rows import Cells, open_table
 from modalit._tables.values import category_name, is_blank, plain
 
-__all__ = ["Votes", "read_votes", "votes_cast"]
-
 
 class Votes(NamedTuple):
     """One entry for each vote."""

@@ -12,9 +12,6 @@ from modalit._boosting.protocol import Sample
 from modalit._tables.features import GAP, features_of
 from modalit._tables.schema import Schema
 
-__all__ = ["FAR", "Design", "row_blocks"]
-
-
 FAR = 1e15  # no standardised value is larger, so that squares stay finite
 
 

@@ -15,8 +15,6 @@ from modalit._boosting.model import Model
 from modalit._losses.simplex import joint_loss
 from modalit.models._design import Design, row_blocks
 
-__all__ = ["BoostedModel", "FeatureModel", "counted"]
-
 
 def counted(count: int, one: str, many: str) -> str:
     return f"{count:,} {one if count == 1 else many}"

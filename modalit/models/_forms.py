@@ -12,8 +12,6 @@ from modalit._base.types import Floats, Ints
 from modalit._kernels.trees.splits import Test
 from modalit.models._design import Design
 
-__all__ = ["Branches", "Line", "Nearest", "Radial", "Trees", "form_of", "path_to"]
-
 
 class Trees(NamedTuple):
     """An alternating tree. A forest is one whose trees all hang from the root, node 0.

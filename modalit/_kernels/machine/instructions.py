@@ -12,24 +12,6 @@ from numba.extending import intrinsic
 
 from modalit._kernels.machine.interpreted import INTERPRETED, SPAN
 
-__all__ = [
-    "SPAN",
-    "as_float",
-    "copy_span",
-    "count_bits",
-    "four_from",
-    "give_way",
-    "instruction",
-    "lowest_bit",
-    "matches",
-    "prefetch",
-    "repeated",
-    "shuffled",
-    "swap_if",
-    "vector_at",
-    "widest_vectors",
-]
-
 
 def instruction(typed: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
     """Turn a function that writes LLVM's `code` into one that kernels call, without that argument.

@@ -15,8 +15,6 @@ from numpy.typing import NDArray
 
 from modalit._kernels.machine.instructions import instruction, repeated, shuffled, vector_at
 
-__all__ = ["aligned", "last", "load", "minus", "padded", "plus", "store", "sum_but_last", "times"]
-
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no vector straddles two."""

@@ -14,9 +14,6 @@ from modalit._base.compile import bare_kernel, inner_kernel
 from modalit._base.types import Floats
 from modalit._kernels.machine.instructions import as_float, widest_vectors
 
-__all__ = ["log_terms"]
-
-
 LN2_HIGH = round(math.log(2) * 2**32) / 2**32  # its multiples are exact
 LN2_LOW = -4.2009150726810846e-11  # ln 2 − LN2_HIGH
 EXP_SERIES = np.array([1 / math.factorial(n) for n in range(14)])

@@ -12,9 +12,6 @@ from modalit._base.compile import bare_kernel, inner_kernel
 from modalit._base.types import Floats, Ints, Matrix
 from modalit._kernels.machine.lanes import last, load, minus, plus, store, sum_but_last, times
 
-__all__ = ["Odds", "multiply", "sketch_odds", "sum_leaves"]
-
-
 FLOOR = 1e-130  # far below any rounding, and it keeps every class possible
 
 

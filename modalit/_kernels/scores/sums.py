@@ -10,9 +10,6 @@ import numpy as np
 from modalit._base.compile import bare_kernel
 from modalit._base.types import Floats, Ints
 
-__all__ = ["NO_H", "NO_PART", "add_up", "shift", "weigh"]
-
-
 # An empty array stands for "h = 1" or "one part", so that each kernel compiles once.
 NO_H, NO_PART = np.empty(0), np.empty(0, np.uint32)
 NO_SUCH_PART = "A round's parts must be numbered from 0 to n_parts - 1."

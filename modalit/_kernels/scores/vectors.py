@@ -13,19 +13,6 @@ from modalit._base.compile import bare_kernel, inner_kernel
 from modalit._base.types import Floats, Ints
 from modalit._kernels.scores.log_loss import exp_of_minus
 
-__all__ = [
-    "CERTAIN",
-    "LIKELIHOOD",
-    "SOFT",
-    "bend_rows",
-    "shift_rows",
-    "softmax_rows",
-    "sum_along",
-    "sum_parts",
-    "weigh_rows",
-]
-
-
 CERTAIN, SOFT, LIKELIHOOD = range(3)  # the forms of labels
 row_kernel = partial(bare_kernel, fastmath={"reassoc", "contract", "nnan", "nsz"})
 

@@ -17,16 +17,6 @@ from modalit._base.types import Bools, Floats, Ints
 from modalit._kernels.machine.instructions import count_bits
 from modalit._kernels.trees.splits import Test
 
-__all__ = [
-    "FlatTests",
-    "add_boxes",
-    "add_products",
-    "as_bits",
-    "flat_tests",
-    "gauss_rules",
-    "judge",
-]
-
 
 @lru_cache(maxsize=8)
 def gauss_rules(most: int) -> Floats:

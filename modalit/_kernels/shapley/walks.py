@@ -5,9 +5,6 @@ import numpy as np
 from modalit._base.compile import inner_kernel, kernel
 from modalit._base.types import Floats, Ints
 
-__all__ = ["add_walks"]
-
-
 RUN = 256  # distances that are compared at once, without a branch
 
 

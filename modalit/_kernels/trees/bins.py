@@ -11,9 +11,6 @@ from modalit._base.types import Bools, Floats, Ints, Matrix
 from modalit._base.weights import is_common
 from modalit._kernels.machine.instructions import SPAN
 
-__all__ = ["Bins", "Grid", "assign_bins", "make_bins", "make_grid", "read_only"]
-
-
 MAX_LEVELS = 254  # with one bin for the missing and one for all other levels, they fill a byte
 
 

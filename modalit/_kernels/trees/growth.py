@@ -12,12 +12,10 @@ from modalit._base.types import Floats, Ints
 from modalit._kernels.machine.instructions import swap_if, widest_vectors
 from modalit._kernels.trees.bins import Bins, Grid
 from modalit._kernels.trees.histograms import Cells
-from modalit._kernels.trees.moves import SPLIT_RECORD, Offers, best_leaf, make_offers, note_split
+from modalit._kernels.trees.moves import Offers, best_leaf, make_offers, note_split
 from modalit._kernels.trees.scan import Search, make_search, scan_inside, unpack
 from modalit._kernels.trees.splits import Test, read_test
 from modalit._kernels.trees.stripes import CLOSED, IDLE, Stripes, make_stripes, run_stripes, serve
-
-__all__ = ["SPLIT_RECORD", "Grower", "read_tests"]
 
 
 def power_of_two(total: float) -> float:

@@ -11,9 +11,6 @@ from modalit._kernels.machine.instructions import SPAN, copy_span, four_from, pr
 from modalit._kernels.machine.lanes import aligned
 from modalit._kernels.trees.bins import Bins
 
-__all__ = ["Cells", "Tray", "add_inside", "histogram", "make_tray", "part_inside", "part_rows"]
-
-
 Cells = NDArray[Any]  # each holds a residual and a weight, and one addition adds both
 Tray = tuple[Ints, Cells]  # some rows' bins in `SPAN` columns, and their cells
 BATCH = 1024  # the rows on a tray

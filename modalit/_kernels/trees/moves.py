@@ -9,9 +9,6 @@ from modalit._base.types import Bools, Floats, Ints
 from modalit._kernels.machine.instructions import widest_vectors
 from modalit._kernels.trees.bins import Grid
 
-__all__ = ["SPLIT_RECORD", "Offers", "best_leaf", "make_offers", "move_rows", "note_split"]
-
-
 # Split k of a tree moves the rows of `leaf` whose bin does not pass to the new leaf k + 1.
 SPLIT_RECORD = np.dtype(
     [

@@ -13,17 +13,6 @@ from modalit._kernels.trees.histograms import Cells
 from modalit._kernels.trees.moves import SPLIT_RECORD, move_rows
 from modalit._kernels.trees.splits import Test
 
-__all__ = [
-    "Program",
-    "add_trees",
-    "add_vector_trees",
-    "bin_rows",
-    "find_leaves",
-    "grid_of",
-    "make_program",
-]
-
-
 GROUP = 8  # trees whose vectors are added to a row's scores in one visit
 
 

@@ -11,9 +11,6 @@ from modalit._base.types import Bools, Ints, Matrix
 from modalit._kernels.trees.bins import Grid
 from modalit._kernels.trees.histograms import Cells
 
-__all__ = ["GOLDEN", "Search", "make_search", "scan_columns", "scan_inside", "unpack"]
-
-
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # the step of the random numbers' counter
 
 

@@ -9,9 +9,6 @@ from modalit._kernels.trees.bins import Bins, make_grid
 from modalit._kernels.trees.growth import Grower
 from modalit._kernels.trees.histograms import Cells, histogram
 
-__all__ = ["Shortlist", "root_gains"]
-
-
 TREES = 10  # that are grown on one list
 
 

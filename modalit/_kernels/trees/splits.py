@@ -11,8 +11,6 @@ from modalit._kernels.trees.histograms import Cells, part_rows
 from modalit._kernels.trees.scan import make_search, scan_columns
 from modalit._tables.schema import Schema
 
-__all__ = ["Split", "Test", "best_split", "partition", "read_test"]
-
 
 @dataclass(frozen=True)
 class Test:

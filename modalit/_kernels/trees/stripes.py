@@ -12,9 +12,6 @@ from modalit._kernels.trees.bins import Bins
 from modalit._kernels.trees.histograms import Cells, Tray, add_inside, make_tray
 from modalit._kernels.trees.moves import SPLIT_RECORD, move_rows
 
-__all__ = ["CLOSED", "IDLE", "Stripes", "make_stripes", "run_stripes", "serve"]
-
-
 IDLE, READY, TAKEN, CLOSED = range(4)  # the states of a stripe; stripe 0 says if all is closed
 WAITING = 32_768  # the most rows that wait to be counted
 APART = 16  # entries between two flags, so that they share no cache line

@@ -10,9 +10,6 @@ from modalit._kernels.trees.moves import SPLIT_RECORD, Offers, best_leaf, make_o
 from modalit._kernels.trees.replay import find_leaves
 from modalit._kernels.trees.wide_scan import Wide, best_column
 
-__all__ = ["WideGrower"]
-
-
 best_inside = inside(best_column)
 
 

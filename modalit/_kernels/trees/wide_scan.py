@@ -24,9 +24,6 @@ from modalit._kernels.trees.bins import Bins
 from modalit._kernels.trees.histograms import Cells
 from modalit._kernels.trees.scan import Search, make_search, scan_levels, uniform
 
-__all__ = ["WIDTH", "Wide", "best_column", "make_basis", "make_wide", "sketch_rows"]
-
-
 WIDTH = 15  # the lanes that hold a residual
 ROUNDING = 1e-5  # a gain below this share of the node's own ‖G‖²/S is rounding error
 

@@ -11,8 +11,6 @@ from modalit._base.types import Ints
 from modalit._tables.limits import some
 from modalit._tables.schema import Schema
 
-__all__ = ["check_monotone", "directions_of"]
-
 
 def check_monotone(monotone: Any) -> None:
     is_sound = isinstance(monotone, Mapping) and all(

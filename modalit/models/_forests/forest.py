@@ -1,6 +1,6 @@
 """The forest: an oracle that returns to the root after each small tree.
 
-From the chapter book/practice/forest.md (fingerprint d34ebffa).
+From the chapter book/practice/forest.md (fingerprint e58cda2c).
 """
 
 import math
@@ -18,8 +18,9 @@ from modalit._boosting.leaf_scores import LeafScores
 from modalit._boosting.leverage import TINY
 from modalit._boosting.protocol import Architecture, Round, Sample
 from modalit._kernels.trees.bins import Bins
-from modalit._kernels.trees.growth import SPLIT_RECORD, Grower
+from modalit._kernels.trees.growth import Grower
 from modalit._kernels.trees.histograms import Cells
+from modalit._kernels.trees.moves import SPLIT_RECORD
 from modalit._kernels.trees.shortlist import Shortlist
 from modalit.models._forests.directions import directions_of
 from modalit.models._forests.joint import JointForestOracle

@@ -1,6 +1,6 @@
 """The forest's oracle for many classes: one tree a round, with a vector in each leaf.
 
-From the chapter book/classes/trees.md (fingerprint 89e6d834).
+From the chapter book/classes/trees.md (fingerprint f8957a06).
 """
 
 import math
@@ -12,8 +12,8 @@ from modalit._base.types import Floats, Ints
 from modalit._boosting.joint_scores import JointScores, size_of_vectors
 from modalit._boosting.protocol import Round
 from modalit._kernels.machine.lanes import aligned
-from modalit._kernels.trees.growth import SPLIT_RECORD
 from modalit._kernels.trees.histograms import Cells
+from modalit._kernels.trees.moves import SPLIT_RECORD
 from modalit._kernels.trees.wide_growth import WideGrower
 from modalit._kernels.trees.wide_scan import WIDTH, make_wide
 from modalit.models._forests.model import ForestModel, forest_of

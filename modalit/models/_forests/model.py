@@ -15,8 +15,9 @@ from modalit._display.forks import Forks
 from modalit._display.graphs import Graph, Node, draw_graph, to_dot
 from modalit._kernels.machine.lanes import padded
 from modalit._kernels.trees.bins import Grid
-from modalit._kernels.trees.growth import SPLIT_RECORD, read_tests
+from modalit._kernels.trees.growth import read_tests
 from modalit._kernels.trees.histograms import Cells
+from modalit._kernels.trees.moves import SPLIT_RECORD
 from modalit._kernels.trees.replay import (
     Program,
     add_trees,
@@ -29,9 +30,6 @@ from modalit._kernels.trees.splits import Test
 from modalit._tables.sparse import sparse_rows
 from modalit.models._fitted import BoostedModel
 from modalit.models._forms import Trees, path_to
-
-__all__ = ["MAX_LEAVES", "ForestModel", "FullestModel", "forest_of"]
-
 
 MAX_LEAVES = 256  # a leaf's number fits in a byte, as a bin's does
 

@@ -15,8 +15,6 @@ from modalit.models._design import Design, row_blocks
 from modalit.models._fitted import FeatureModel
 from modalit.models._forms import Nearest
 
-__all__ = ["NeighborsModel"]
-
 
 class Index:
     """Prototypes that are ready to be searched. The models of all classes share one."""

@@ -13,8 +13,6 @@ from modalit.models._design import Design
 from modalit.models._fitted import FeatureModel
 from modalit.models._forms import Line, Radial
 
-__all__ = ["BumpsModel", "LinearModel", "bumps", "with_constant"]
-
 
 def with_constant(design: Design, X: Matrix) -> Floats:
     """The features of each row, after a constant: 1 with an intercept and 0 without."""

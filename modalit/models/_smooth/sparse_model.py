@@ -17,8 +17,6 @@ from modalit.models._design import FAR, Design
 from modalit.models._fitted import BoostedModel
 from modalit.models._forms import Line
 
-__all__ = ["SparseLinearModel", "in_units"]
-
 
 def in_units(X: Any, unit: Floats) -> csr_array:
     """Each entry over its column's unit, or 0 without one. NaN counts as 0, and ±inf as ±1."""

@@ -17,8 +17,6 @@ from modalit._kernels.trees.splits import Test
 from modalit.models._fitted import BoostedModel, counted
 from modalit.models._forms import Branches, Trees, path_to
 
-__all__ = ["AlternatingModel", "BranchingModel", "TreeModel"]
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SplitModel(BoostedModel):
