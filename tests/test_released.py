@@ -128,6 +128,5 @@ def test_the_files_of_a_release_are_never_overwritten():
         write(FOLDER / "format-1")
 
 
-@pytest.mark.xfail(strict=True, reason="format 3 is not released yet")
 def test_every_version_has_saved_files():
     assert all((FOLDER / f"format-{v + 1}").is_dir() for v in range(upgrade.VERSION))
