@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow.csv
 import pytest
 from bs4 import BeautifulSoup
 from scipy.sparse import csr_array
@@ -247,3 +248,73 @@ def test_the_report_is_one_page_and_survives_a_pickle(tmp_path):
 def test_the_count_hardly_moves_with_the_seed():
     counts = [modalit.audit(X, Y, random_state=seed, n_jobs=1).n_wrong for seed in range(3)]
     assert np.ptp(counts) < 0.1 * N_WRONG
+
+
+@pytest.fixture(scope="module")
+def filled():
+    return answered(modalit.audit(None, Y, proba=PROBA), 60)
+
+
+def bounds(verified, y=Y):
+    return modalit.audit(None, y, proba=PROBA, verified=verified, random_state=0).interval
+
+
+@pytest.mark.parametrize("read", [pl.read_csv, pyarrow.csv.read_csv, pd.read_csv])
+def test_a_sheet_needs_no_index_and_rows_picked_by_hand_do(read, filled):
+    def through_file(frame):
+        return read(io.BytesIO(frame.to_csv().encode()))
+
+    assert bounds(through_file(filled)) == bounds(filled)
+    picked = pd.DataFrame({"answer": TRUE.to_numpy()[[700, 800]]}, [700, 800])
+    for frame in picked, pd.concat([filled.set_axis(KEYS.get_indexer(filled.index)), picked]):
+        with pytest.raises(ValueError, match="no index to say which"):
+            bounds(through_file(frame), Y.to_numpy())
+
+
+def test_a_path_or_a_list_of_sheets_is_told_the_cure(filled):
+    for verified in "review.csv", [filled, filled]:
+        with pytest.raises(ValueError, match=r"pd\.read_csv.*pd\.concat"):
+            bounds(verified)
+
+
+@pytest.mark.parametrize("doubt", ["idk", "Don\u2019t know", "I do not know", "cannot tell"])
+def test_a_doubt_is_no_class(doubt, filled):
+    said, plain = (filled.answer.mask(filled.review_order < 7, x) for x in (doubt, "unsure"))
+    assert bounds(filled.assign(answer=said)) == bounds(filled.assign(answer=plain))
+
+
+@pytest.mark.filterwarnings("ignore:verified names")
+def test_answers_that_judge_the_label_and_name_no_class_certify_nothing(filled):
+    with pytest.raises(ValueError, match="Most of the sheet's answers are 'ok'"):
+        bounds(filled.assign(answer=filled.answer.mask(filled.answer == Y[filled.index], "ok")))
+
+
+def test_classes_that_a_file_makes_one_number_are_not_merged():
+    rename = dict(zip(NAMES, ["1.1", "1.10", "1.2"], strict=True))
+    y = Y.map(rename)
+    sheet = answered(modalit.audit(None, y, proba=PROBA), 900, TRUE.map(rename)).to_csv()
+    with pytest.raises(ValueError, match=r"'1\.1', '1\.10'.*dtype"):
+        bounds(pd.read_csv(io.StringIO(sheet), index_col=0), y)
+    as_text = pd.read_csv(io.StringIO(sheet), index_col=0, dtype={"answer": str})
+    assert bounds(as_text, y) == (N_WRONG, N_WRONG)
+
+
+def test_a_model_reads_arrow_and_dictionaries_as_it_reads_pandas():
+    def posterior(rows, model):
+        return modalit.audit(rows, Y.to_numpy(), model=model, random_state=0).posterior.to_numpy()
+
+    columns, linear = X.to_dict("list"), LogisticRegression()
+    for rows in columns, pyarrow.table(columns):
+        np.testing.assert_allclose(posterior(rows, linear), posterior(X, linear))
+    texts, reader = list(TRUE + " " + KEYS), make_pipeline(TfidfVectorizer(), linear)
+    np.testing.assert_allclose(posterior(pyarrow.array(texts), reader), posterior(texts, reader))
+
+
+def test_probabilities_in_another_order_are_named():
+    with pytest.warns(UserWarning, match="'ant', 'cat' seem to be in another order"):
+        modalit.audit(None, Y, proba=PROBA[:, ::-1])
+
+
+def test_a_column_given_by_its_name_is_told_the_cure():
+    with pytest.raises(ValueError, match=r"source .* not its name"):
+        modalit.audit(X, Y, proba=PROBA, source="a")

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Hashable, Iterable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from modalit._tables.limits import MAX_CLASSES, some, warn
 from modalit._tables.values import category_name, read_text
 
 BLANK, UNSURE = -1, -2
-DOUBTS = {"unsure", "notsure", "uncertain", "unclear", "dontknow", "don'tknow", "skip", "skipped"}
+DOUBT = r"unsure|notsure|uncertain|unclear|i?do(n.?|no)tknow|idk|can(.?|no)t(tell|say)|skip(ped)?"
 TRUTHS = {"true": 1.0, "false": 0.0}
 
 
@@ -75,6 +76,18 @@ def new_class(value: Any, classes: NDArray[Any]) -> Any:
     )
 
 
+def check_not_merged(values: Iterable[Any], classes: NDArray[Any]) -> None:
+    """A file's reader makes one number of "1.1" and "1.10", and of "01" and "1"."""
+    numbers = [value for value in values if isinstance(value, Real)]
+    meanings = [meaning(label) for label in classes] if numbers else []
+    for value in numbers:
+        if len(same := classes[[meaning(value) == each for each in meanings]]) > 1:
+            raise ValueError(
+                f"verified has the number {value}, which could be any of the classes "
+                f"{some(same.tolist())}. Read its file with dtype={{'answer': str}}."
+            )
+
+
 def read_answers(answers: pd.Series, classes: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
     """Each answer's class, BLANK or UNSURE; and the classes, followed by any that are new."""
     try:
@@ -82,6 +95,8 @@ def read_answers(answers: pd.Series, classes: NDArray[Any]) -> tuple[Ints, NDArr
     except TypeError as error:
         raise ValueError(f"verified must hold one class in each cell: {error}") from error
     found = match(values, pd.Index(classes), "classes")
+    if all(isinstance(label, str) for label in classes):
+        check_not_merged(values, classes)
     added: dict[Hashable, Any] = {}
     for i, value in enumerate(values):
         text = category_name(value)
@@ -89,7 +104,8 @@ def read_answers(answers: pd.Series, classes: NDArray[Any]) -> tuple[Ints, NDArr
             found[i] = found[i] if str(classes[found[i]]).casefold() in TRUTHS else -1
         if found[i] >= 0 or text.casefold() in ("", "nan", "<na>"):
             continue
-        if meaning(value) in DOUBTS or text.endswith("?") or read_text(text, "")[0] == "missing":
+        is_doubt = re.fullmatch(DOUBT, str(meaning(value)))
+        if is_doubt or text.endswith("?") or read_text(text, "")[0] == "missing":
             found[i] = UNSURE
         else:
             added.setdefault(meaning(value), new_class(value, classes))

@@ -7,6 +7,7 @@ nor its index matters, and a spreadsheet may do to them what it likes.
 import hashlib
 import re
 from numbers import Integral
+from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -154,6 +155,32 @@ def own_columns(verified: pd.DataFrame) -> pd.DataFrame:
     return own
 
 
+def is_frame(verified: Any) -> bool:
+    """Of pandas; or of Polars or Arrow, with more than a column of labels."""
+    is_wide = hasattr(verified, "columns") and len(verified.columns) > 1
+    return is_wide or isinstance(verified, pd.DataFrame)
+
+
+def keyed_columns(verified: Any, index: pd.Index) -> pd.DataFrame:
+    """`own_columns`, unless a row with no code would be found by its place in a file."""
+    if has_lost_keys := not isinstance(verified, pd.DataFrame):
+        import narwhals.stable.v2 as nw
+
+        verified = pd.DataFrame(nw.from_native(verified).to_dict(as_series=False))
+    elif verified.index.equals(pd.RangeIndex(len(verified))) and verified.index.name is None:
+        keys = verified.loc[:, verified.columns.isin(["Unnamed: 0", *index.names])]
+        has_lost_keys = bool(keys.ne(verified.index, axis=0).any(axis=None))
+    own = own_columns(verified)
+    if has_lost_keys and len(own) != len(index):
+        filled = own.map(category_name) != ""
+        if (filled[ANSWER] & ~filled[CODE]).any():
+            raise ValueError(
+                "verified has rows picked by hand, and no index to say which they are. Pass a "
+                "pandas frame under the table's keys, as from pd.read_csv(path, index_col=0)."
+            )
+    return own
+
+
 def goes_by_position(verified: Any, index: pd.Index) -> bool:
     """Whether `verified` has an entry for each row in turn, and no keys to find the rows by."""
     if not isinstance(verified, pd.Series) or verified.index.equals(index):
@@ -172,8 +199,14 @@ def goes_by_position(verified: Any, index: pd.Index) -> bool:
 
 def as_frame(verified: Any, index: pd.Index, classes: NDArray[Any]) -> tuple[pd.DataFrame, bool]:
     """Any form of `verified` with a sheet's three columns, and whether it goes by position."""
-    if isinstance(verified, pd.DataFrame):
-        return own_columns(verified), False
+    is_list = isinstance(verified, list | tuple)
+    if isinstance(verified, str | PathLike) or (is_list and any(map(is_frame, verified[:1]))):
+        raise ValueError(
+            "verified takes one frame. Read a file with pd.read_csv(path, index_col=0), and join "
+            "several sheets with pd.concat."
+        )
+    if is_frame(verified):
+        return keyed_columns(verified, index), False
     answers = pd.Series(verified, dtype=object) if isinstance(verified, dict) else verified
     if by_position := goes_by_position(answers, index):
         values, codes, *_ = label_cells(answers, "verified")
@@ -199,7 +232,9 @@ def read_draws(sheets: pd.DataFrame, index: pd.Index, fingerprint: str) -> pd.Da
     if ((draws.table != digest(fingerprint)) | (draws.row >= len(index))).any():
         raise ValueError(
             "The sheet was drawn from another table. Pass the rows and labels that it was drawn "
-            "from, in the same order, with any wrong labels left as they were."
+            "from, in the same order, with any wrong labels left as they were. To fit on only "
+            "some of them, in a search or by weights of zero, pass the answers alone: "
+            "verified=sheet['answer'].reindex(X.index)."
         )
     keys, own = (np.array([*map(category_name, x)]) for x in (sheets.index, index[draws.row]))
     is_numbering = np.isin(keys, np.arange(len(keys)).astype(str)).all()
@@ -255,8 +290,13 @@ def read_verified(
     if verified is None:
         return Review.by_hand(truth), classes
     frame, by_position = as_frame(verified, index, classes)
-    answers, classes = read_answers(frame[ANSWER], classes)
+    n_used, (answers, classes) = len(classes), read_answers(frame[ANSWER], classes)
     drawn = frame[[ORDER, CODE]].replace(r"^\s*$", None, regex=True).notna().any(axis=1).to_numpy()
+    if (answers[drawn] >= n_used).sum() > max((answers[drawn] >= 0).sum() / 2, 9):
+        raise ValueError(
+            f"Most of the sheet's answers are {some(classes[n_used:].tolist())}, which no label "
+            f"uses. Each must name the row's true class, such as {some(classes[:n_used].tolist())}."
+        )
     by_hand, rows = ~drawn & (answers >= 0), np.arange(len(frame))
     draws = read_draws(frame[drawn], index, fingerprint)
     rows[drawn] = draws.row

@@ -17,7 +17,7 @@ from modalit._fitting.fit import examine
 from modalit._fitting.judging import judge
 from modalit._fitting.observed import Observed
 from modalit._fitting.plan import plan, task_for
-from modalit._tables.rows import as_frame
+from modalit._tables.rows import as_frame, from_arrow
 from modalit._tables.schema import Schema
 from modalit._tables.sparse import SparseSchema
 
@@ -96,6 +96,8 @@ def audit(
             judged = examine(options, todo, data, task_for(todo, data, progress))[1]
         assert judged is not None  # the default always judges
         return judged.audit
+    X, proba = from_arrow(X), as_frame(proba)
+    X = as_frame(X) if isinstance(X, dict) else X  # a list of them may be for DictVectorizer
     weight = np.ones(count(y if X is None else X))
     observed = read_observed(options, X, y, weight, {"proba": proba}, **more)
     data = as_table(X, observed)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
@@ -34,6 +35,19 @@ def columns_for(proba: Any, observed: Observed, width: int) -> Ints:
     return places
 
 
+def check_order(proba: Floats, observed: Observed) -> None:
+    """Warn if the labels agree with the columns far better in another order."""
+    counts = observed.seen.at_face_value().T @ proba
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    labels, columns = linear_sum_assignment(shares, maximize=True)
+    gains = shares[labels, columns] - shares.diagonal()
+    if (moved := (gains > 0.3) & (counts.sum(axis=1) >= 20)).sum() > 1:
+        warn(
+            f"proba's columns for {some(observed.classes[moved].tolist())} seem to be in another "
+            "order. Name them, as in pd.DataFrame(proba, columns=model.classes_)."
+        )
+
+
 def read_proba(proba: Any, observed: Observed) -> Floats:
     """Rows × classes. The rows of a class that the model never knew are NaN."""
     try:
@@ -61,6 +75,7 @@ def read_proba(proba: Any, observed: Observed) -> Floats:
         warn(f"proba gives {lost:.0%} of its weight to classes that no label uses, which is lost.")
     result, codes = np.zeros(shape), observed.labels.codes
     result[:, places[places >= 0]] = table[:, places >= 0]
+    check_order(result, observed)
     support = np.bincount(codes, result[np.arange(len(codes)), codes], shape[1])
     result = (result + 1e-12) / (result + 1e-12).sum(axis=1, keepdims=True)
     return np.where((support == 0)[codes, None], np.nan, result)

@@ -67,9 +67,10 @@ def label_cells(y: Any, name: str) -> Cells:
         warn(message, DataConversionWarning)
         array = array[:, 0]
     if array.ndim != 1:
+        cure = "Turn one-hot labels back with argmax(axis=1)."
         raise ValueError(
             f"{name} should be a 1d array with one label a row, not of shape {array.shape}. "
-            "Turn one-hot labels back with argmax(axis=1)."
+            + ("Pass the column itself, not its name." if isinstance(y, str) else cure)
         )
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported. {name} must hold class labels.")

@@ -186,6 +186,11 @@ def as_frame(X: Any) -> Any:
     return pd.DataFrame(X)
 
 
+def from_arrow(X: Any) -> Any:
+    """An Arrow table or column in pandas, which any model can read. Anything else as it is."""
+    return X.to_pandas() if type(X).__module__.startswith("pyarrow") else X
+
+
 def open_table(X: Any) -> Table:
     """Look at a table's shape and names. Raises if it is no table."""
     X = as_frame(X)
