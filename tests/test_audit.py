@@ -20,6 +20,8 @@ from sklearn.svm import LinearSVC
 import modalit
 from modalit import ModaBoostClassifier
 from modalit._audit.priors import even
+from modalit._audit.segments import reviewed_segments
+from modalit._tables.column import Column
 from tests.test_noise_model import audit, blobs, flipped, right
 
 NAMES = np.array(["ant", "bee", "cat"])
@@ -173,6 +175,14 @@ def test_a_review_shows_where_a_learnt_mistake_lies_and_nothing_under_even_flips
     assert found.low[0] < (y != TRUE)[table.site == 2].mean() < found.high[0]
     sheet = answered(audit(None, Y, proba=PROBA), 300)
     assert audit(table, Y, proba=PROBA, verified=sheet).segments.empty
+
+
+def test_a_review_seldom_points_to_a_column_that_means_nothing():
+    found = audit(None, Y, proba=PROBA)
+    found = audit(None, Y, proba=PROBA, verified=answered(found, 250))
+    tables = np.random.default_rng(0).normal(size=(300, 900, 10))
+    rest = [Column("")] * 10, found._seen, found._review, np.ones(900, bool)
+    assert sum(len(reviewed_segments(table, *rest)) for table in tables) <= 2
 
 
 def test_known_mistakes_picked_by_hand_do_not_condemn_the_other_rows():

@@ -71,7 +71,7 @@ def new_class(value: Any, classes: NDArray[Any]) -> Any:
             return int(number)
     raise ValueError(
         f"verified has {some([value])}, which is none of the classes {some(known)}. Give the true "
-        "class of each checked row, 'unsure' where it could not be told, and a gap (None or NaN) "
+        "class of each checked row, 'unsure' where it could not be told, and None or NaN "
         "in every other."
     )
 

@@ -41,9 +41,9 @@ def contradictions(seen: Seen, expected: Ints) -> tuple[Any, Any]:
 
 def surprise(found: Any, usual: Any, part: Ints, weight: Floats) -> Floats:
     """Each part's excess in standard errors, or 0 unless it is also large."""
-    squares = weight * (found - usual) ** 2
+    squares = (weight * (found - usual)) ** 2
     found, usual = np.bincount(part, weight * found), np.bincount(part, weight * usual)
-    typical = np.bincount(part, weight) * squares.sum() / weight.sum()
+    typical = np.bincount(part, weight**2) * squares.sum() / (weight @ weight)
     error = np.sqrt(np.maximum(np.bincount(part, squares), typical)) + 1e-9
     return np.where(found > 1.3 * usual, (found - usual) / error, 0)
 
@@ -173,7 +173,8 @@ def reviewed_segments(
     X: Matrix, columns: Sequence[Column], seen: Seen, review: Review, kept: Bools
 ) -> list[Segment]:
     """The parts where the answers show worse labels. Each draw stands for its stratum."""
-    truth, weight = review.truth[kept], np.bincount(review.row, review.size, len(kept))[kept]
+    stands_for = review.size * review.stretch()[review.sheet]
+    truth, weight = review.truth[kept], np.bincount(review.row, stands_for, len(kept))[kept]
     if not (weight := weight * (truth >= 0) * (seen.n_votes > 0)).any():
         return []
     found = candidates(X, columns, seen, truth, weight / weight[weight > 0].mean())

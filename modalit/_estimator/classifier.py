@@ -53,7 +53,7 @@ class ModaBoostClassifier(Answers, LabelVerdicts, ClassifierMixin, BaseEstimator
         "joint" runs one booster with a score for each class, and "ovr" one booster a class.
         "auto" is "ovr" for a named architecture on plain labels, and else whichever serves.
     labels : {"single", "votes", "soft", "candidates"}, default "single"
-        What `y` holds. "votes": a column for each annotator, with a gap where one gave no vote;
+        What `y` holds. "votes": a column for each annotator, with NaN where one gave no vote;
         a row may have none. In a SciPy sparse matrix the stored entries are the votes. "soft": a
         column of probabilities for each class, named after it. "candidates": such columns, True
         for each class that the row may have.

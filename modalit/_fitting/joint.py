@@ -29,7 +29,7 @@ def obstacle(architecture: Any, loss: Loss) -> str | None:
     """Why this architecture and loss cannot be boosted jointly, if they cannot."""
     if declared(architecture)._start_joint is None:
         name = type(architecture).__name__
-        return f"the models 'forest', 'tree', 'linear', 'knn' and blends of them, not {name}"
+        return f"the models 'forest', 'tree', 'linear', 'knn', Bumps and blends of them, not {name}"
     if joint_loss(loss) is None:
         return f"the losses 'log' and 'square', not {loss!r}"
     return None
