@@ -49,6 +49,9 @@ def test_any_model_finds_the_wrong_labels(how):
     assert right(found, TRUE) > 0.97 and found.n_wrong == pytest.approx(N_WRONG, rel=0.15)
     assert found.posterior.index.equals(KEYS) and list(found.posterior) == list(NAMES)
     assert (Y != TRUE)[found.suspects().index].mean() > 0.9
+    assert (1 - found.quality).sum() == pytest.approx(found.n_wrong) and found.quality.index.equals(
+        KEYS
+    )
 
 
 def test_the_classifier_reports_the_same_audit():

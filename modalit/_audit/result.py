@@ -96,6 +96,11 @@ class Audit:
         frame = self._frame({"label": self.classes[best], "probability": q.max(axis=1)})
         return frame.assign(label=frame["label"].where(best >= 0))
 
+    @property
+    def quality(self) -> pd.Series:
+        """The probability that each row's label is right. With votes, of the one that has most."""
+        return self._frame({"quality": self._rows.quality})["quality"]
+
     def suspects(self, threshold: float = 0.5, top: int | None = None) -> pd.DataFrame:
         """The rows whose label is likeliest to be wrong, worst first. None of them is verified.
 
