@@ -13,7 +13,7 @@ from book._tools import chapters as pages
 from book._tools import export as exporter
 from book._tools import modules
 from book._tools.chapters import ROOT, chapters, read
-from book._tools.downloads import other_packages
+from book._tools.downloads import other_installs
 from book._tools.export import carry_back, export, strays
 from book._tools.modules import ORIGIN, defined_names, join, modules_of
 from tests.tools import code_cell, make, run, small_book
@@ -211,7 +211,8 @@ def test_a_chapter_needs_only_the_package_and_what_it_says_to_install():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     owners, always = packages_distributions(), {*sys.stdlib_module_names, "modalit", "IPython"}
     for page in chapters():
-        lines = project["dependencies"] + other_packages(read(page))
+        asked = [word for words in other_installs(read(page)) for word in words.split()]
+        lines = project["dependencies"] + [word for word in asked if not word.startswith("-")]
         installed = {Requirement(line).name for line in lines}
         used = {module.split(".")[0] for module, _ in imports(statements(read(page)))} - always
         assert [m for m in used if not installed & set(owners.get(m, [m]))] == [], page.name
