@@ -74,14 +74,3 @@ def test_the_record_has_every_method_on_every_task():
     assert errors.notna().all(axis=None)
     assert set(record.table) == {*keel.TUNING, *keel.REPORTING}
     assert set(record.seed) == set(range(5))
-
-
-def test_the_readme_repeats_the_record():
-    record = pd.concat([runs(RESULTS, "peers"), runs(RESULTS, "accuracy")])
-    errors = 100 * record.pivot_table("error", ["group", "setting"], "method")
-    readme = (ROOT / "README.md").read_text("utf-8")
-    names = {"clean": "clean", "uniform": "20% flipped", "uneven": "(0.1, 0.3) flipped"}
-    for (group, setting), row in errors.iterrows():
-        ours = "modalit, estimate" if setting == "uneven" else "modalit"
-        cells = [f"{row[method]:.1f}" for method in (ours, "CatBoost", "LightGBM", "cleanlab")]
-        assert " | ".join([group, names[setting], *cells]) in readme

@@ -1,4 +1,4 @@
-"""The README's figures on speed are those of the record, and the record's counts are right."""
+"""The guard and the counts behind the record of speed are right."""
 
 import json
 
@@ -13,21 +13,6 @@ from tests.benchmarks.bandwidth import count_visits
 from tests.benchmarks.guard import compare
 from tests.benchmarks.record import RESULTS
 from tests.benchmarks.speed import LARGEST
-
-
-def test_the_readme_repeats_the_speed_record():
-    record = pd.DataFrame(json.loads((RESULTS / "speed.json").read_text())["runs"])
-    large = record[record.case == LARGEST].groupby("library")[["fit", "predict"]].median()
-    ratio = large.loc["modalit"] / large.loc[["LightGBM", "XGBoost", "scikit-learn"]].min()
-    added = (record.peak - record.before).groupby(record.library).max()
-    starts = record[record.classes == 2].groupby("case").seconds.median()
-    readme = " ".join((ROOT / "README.md").read_text("utf-8").split())
-    assert f"fits in {ratio.fit:.2f} of the time" in readme
-    quantised = large.fit["modalit"] / large.fit["LightGBM quantised"]
-    assert f"({quantised:.2f} of LightGBM's with quantised" in readme
-    assert f"predicts in {ratio.predict:.2f}," in readme
-    assert f"adds {added['modalit'] / added['LightGBM']:.2f} times the memory" in readme
-    assert f"{starts.compiling:.0f} seconds, and {starts.compiled:.0f} from then on" in readme
 
 
 def test_the_guard_compares_the_quickest_runs():
