@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from book._tools.chapters import ROOT
 from modalit import ModaBoostClassifier
 from tests.benchmarks import accuracy, keel, ours
 from tests.benchmarks.__main__ import main

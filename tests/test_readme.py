@@ -44,7 +44,10 @@ def larger():
 
 
 def speed():
-    record, default = runs("speed"), runs("effort").dropna(subset="rows").set_index("method").seconds
+    record, default = (
+        runs("speed"),
+        runs("effort").dropna(subset="rows").set_index("method").seconds,
+    )
     fit = record[record.case == LARGEST].groupby("library").fit.median()
     added = (record.peak - record.before).groupby(record.library).max()
     starts = record[record.classes == 2].groupby("case").seconds.median()

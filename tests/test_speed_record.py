@@ -1,18 +1,12 @@
 """The guard and the counts behind the record of speed are right."""
 
-import json
-
 import numpy as np
-import pandas as pd
 import pytest
 
-from book._tools.chapters import ROOT
 from modalit import ModaBoostClassifier
 from modalit.models import Forest
 from tests.benchmarks.bandwidth import count_visits
 from tests.benchmarks.guard import compare
-from tests.benchmarks.record import RESULTS
-from tests.benchmarks.speed import LARGEST
 
 
 def test_the_guard_compares_the_quickest_runs():
