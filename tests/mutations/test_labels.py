@@ -168,7 +168,7 @@ EDITS = {
             "the accuracy is not certified",
             "spoilt.accuracy(",
             "first.accuracy(",
-            "a model's accuracy",
+            "those on accuracy",
         ),
         Edit(
             "nothing is misread", "(rng.random(2000) < 0.2)", "(rng.random(2000) < 0)", "74% right"
