@@ -134,7 +134,7 @@ def test_a_monotone_model_is_saved_served_and_explained(tmp_path):
 
 
 def test_a_wide_sparse_table_is_constrained_too():
-    X = random_array((150, 1200), density=0.005, rng=0).tolil()
+    X = random_array((150, 1200), density=0.005, random_state=0).tolil()
     X[:, 7] = np.linspace(1, 2, 150)[:, None]
     clf = fit("auto", X.tocsr(), np.arange(150) < 75, n_rounds=3, monotone={7: 1})
     rows = np.zeros((2, 1200))

@@ -91,6 +91,7 @@ def check_annotators(votes: Votes, n_rows: int) -> None:
     label = np.unique(np.array(spellings, object), return_inverse=True)[1][votes.label]
     m, k = len(votes.sources), label.max() + 1
     uses = csr_array((np.ones(len(label)), (votes.source, m + label)), shape=(m + k, m + k))
+    uses.sum_duplicates()  # SciPy 1.13.0 leaves them
     is_own = np.bincount(uses.indices, minlength=m + k) == 1
     n_labels, n_own = np.diff(uses.indptr)[:m], (uses.sign() @ is_own)[:m]
     n_votes, own_votes = uses.sum(axis=1)[:m], (uses @ is_own)[:m]
