@@ -107,9 +107,8 @@ def candidates(
     rows = np.sort(np.random.default_rng(0).choice(rows, searched, replace=False))
     seen, weight, best = seen.take(rows), weight[rows], []
     if isinstance(verdict, Verdict):
-        is_single = (
-            seen.n_votes == 1
-        )  # several votes settle a class, but one cannot vouch for itself
+        # Several votes settle a class, but one cannot vouch for itself.
+        is_single = seen.n_votes == 1
         q = np.where(is_single[:, None], verdict.prior[rows], verdict.posterior[rows])
         expected, is_guess = q.argmax(axis=1), is_single.mean() > 0.5
     else:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from modalit._base.types import Floats, Matrix
+from modalit._display.figures import draw_text, model_html
 from modalit._losses.base import Loss
 from modalit._tables.schema import Schema
 
@@ -46,8 +47,6 @@ class Model(ABC):
 
     def draw(self, ax: Any = None) -> Any:
         """Draw the model on Matplotlib axes, and return them."""
-        from modalit._display.figures import draw_text
-
         return draw_text(str(self), ax)
 
     def raw_score(self, X: Any) -> Floats:
@@ -63,6 +62,4 @@ class Model(ABC):
         return f"{type(self).__name__} on {len(self.schema.columns)} columns"
 
     def _repr_html_(self) -> str:
-        from modalit._display.figures import model_html
-
         return model_html(self)

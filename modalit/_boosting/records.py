@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from modalit._boosting.promise import Promise
+from modalit._display.figures import COLORS, new_axes
 
 if TYPE_CHECKING:
     from modalit._boosting.certificate import Certificate
@@ -53,8 +54,6 @@ def summary(certificate: Certificate, headline: str) -> str:
 def plot_rounds(certificate: Certificate, ax: Any) -> Any:
     from matplotlib.ticker import MaxNLocator
 
-    from modalit._display.figures import COLORS, new_axes
-
     ax, rounds = new_axes(ax), np.arange(1, len(certificate.risk))
     color, marker = COLORS.get(certificate.loss.name, "black"), "." if len(rounds) < 60 else ""
     ax.plot(rounds, -np.diff(certificate.risk), marker + "-", color=color, label="delivered")
@@ -67,8 +66,6 @@ def plot_rounds(certificate: Certificate, ax: Any) -> Any:
 
 
 def plot_parts(runs: list[Certificate], ax: Any) -> Any:
-    from modalit._display.figures import COLORS, new_axes
-
     ax = new_axes(ax)
     promised = np.concatenate([run.promised for run in runs])
     fall = np.concatenate([-np.diff(run.risk) for run in runs])

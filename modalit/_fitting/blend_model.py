@@ -9,6 +9,7 @@ import pandas as pd
 
 from modalit._base.types import Floats, Matrix
 from modalit._boosting.model import Model
+from modalit._display.figures import COLORS, new_axes
 from modalit._fitting.per_class import class_probabilities, class_scores, stages_in_step
 from modalit._fitting.stack import Stack, log_probabilities
 
@@ -61,8 +62,6 @@ class BlendModel(Model):
         return pd.DataFrame(columns, index=pd.Index(self.names, name="member"))
 
     def draw(self, ax: Any = None) -> Any:
-        from modalit._display.figures import COLORS, new_axes
-
         ax = new_axes(ax, (6, 1 + 0.3 * len(self.names)))
         bars = ax.barh(range(len(self.names)), self.stack.weights, color=COLORS["auto"])
         ax.bar_label(bars, [f"loss {loss:.3f}" for loss in self.out_of_fold_loss[:-1]], padding=4)
