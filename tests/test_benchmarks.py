@@ -1,6 +1,5 @@
 """The benchmarks still run, follow their protocol, and the record is complete."""
 
-import json
 from importlib.util import find_spec
 
 import numpy as np
@@ -10,7 +9,7 @@ import pytest
 from modalit import ModaBoostClassifier
 from tests.benchmarks import accuracy, keel, ours
 from tests.benchmarks.__main__ import main
-from tests.benchmarks.record import RESULTS
+from tests.benchmarks.record import RESULTS, read
 from tests.tools import require
 
 
@@ -20,15 +19,11 @@ def peers():
     require(all(map(find_spec, names)), "Run `make peers` to test the benchmarks.")
 
 
-def runs(folder, name):
-    return pd.DataFrame(json.loads((folder / f"{name}.json").read_text())["runs"])
-
-
 def test_a_small_run_gives_the_fields_of_the_record(peers, tmp_path):
     main(["--small", str(tmp_path)])
     for path in RESULTS.glob("*.json"):
-        assert set(runs(tmp_path, path.stem)) == set(runs(RESULTS, path.stem))
-    assert runs(tmp_path, "accuracy").error.max() < 0.35  # the base rate of this table
+        assert set(read(path.stem, folder=tmp_path)) == set(read(path.stem))
+    assert read("accuracy", folder=tmp_path).error.max() < 0.35  # the base rate of this table
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -43,7 +38,7 @@ def test_today_s_default_is_as_good_as_the_recorded_one(peers):
     live = pd.DataFrame(
         [r for task in tasks for r in accuracy.run_task({"": ours.default}, *task, 0)]
     )
-    both = live.merge(runs(RESULTS, "accuracy"), on=["table", "setting", "seed", "method"])
+    both = live.merge(read("accuracy"), on=["table", "setting", "seed", "method"])
     assert len(both) == 2 * len(tasks)
     assert (both.brier_x <= 1.05 * both.brier_y + 0.002).all()
     assert both.error_x.mean() <= both.error_y.mean() + 0.005
@@ -68,7 +63,7 @@ def test_only_training_labels_are_flipped_and_at_the_stated_rates(peers):
 
 
 def test_the_record_has_every_method_on_every_task():
-    record = pd.concat([runs(RESULTS, name) for name in ("peers", "tuned", "accuracy")])
+    record = pd.concat([read(name) for name in ("peers", "tuned", "accuracy")])
     errors = record.pivot(index=["table", "setting", "seed"], columns="method", values="error")
     assert errors.notna().all(axis=None)
     assert set(record.table) == {*keel.TUNING, *keel.REPORTING}

@@ -1,27 +1,20 @@
 """The README's examples print what it shows, and its figures are those of the records."""
 
-import json
 import re
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from book._tools.chapters import ROOT
-from tests.benchmarks.record import RESULTS
+from tests.benchmarks.record import read
 from tests.benchmarks.speed import LARGEST
 
 README = (ROOT / "README.md").read_text("utf-8")
 NUMBER = r"\d+(?:\.\d+)?"
 
 
-def runs(*names):
-    files = (json.loads((RESULTS / f"{name}.json").read_text()) for name in names)
-    return pd.concat(pd.DataFrame(file["runs"]) for file in files)
-
-
 def accuracy():
-    record = runs("peers", "tuned", "accuracy")
+    record = read("peers", "tuned", "accuracy")
     errors = 100 * record.pivot_table("error", ["group", "setting", "table"], "method")
     names = {"clean": "clean", "uniform": "20% flipped", "uneven": "(0.1, 0.3) flipped"}
     for setting, name in names.items():
@@ -34,7 +27,7 @@ def accuracy():
 
 
 def larger():
-    clean = runs("larger").query("setting == 'clean'")
+    clean = read("larger").query("setting == 'clean'")
     means = clean.pivot_table(["brier", "seconds"], "table", "method").stack(0, future_stack=True)
     ratio = (means["modalit"] / means["LightGBM, stopped"]).unstack()
     yield f"lower on {(ratio.brier < 1).sum()} of {len(ratio)} tables"
@@ -45,8 +38,8 @@ def larger():
 
 def speed():
     record, default = (
-        runs("speed"),
-        runs("effort").dropna(subset="rows").set_index("method").seconds,
+        read("speed"),
+        read("effort").dropna(subset="rows").set_index("method").seconds,
     )
     fit = record[record.case == LARGEST].groupby("library").fit.median()
     added = (record.peak - record.before).groupby(record.library).max()

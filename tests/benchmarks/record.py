@@ -1,4 +1,4 @@
-"""Write a benchmark's runs as JSON, with the commit, machine and versions that produced them."""
+"""A benchmark's runs as JSON, with the commit, machine and versions that produced them."""
 
 import json
 import os
@@ -6,6 +6,8 @@ import platform
 import subprocess
 from importlib.metadata import distributions
 from pathlib import Path
+
+import pandas as pd
 
 RESULTS = Path(__file__).parent / "results"
 PACKAGES = [
@@ -35,6 +37,12 @@ def commit():
 
     name = git("rev-parse", "--short", "HEAD").strip() or "no commit"
     return f"{name}, edited" if git("status", "--porcelain", ":/modalit") else name
+
+
+def read(*names, folder=RESULTS):
+    """The runs of these records, as one frame."""
+    files = (json.loads((folder / f"{name}.json").read_text()) for name in names)
+    return pd.concat(pd.DataFrame(file["runs"]) for file in files)
 
 
 def record(path, runs, measured=None):
